@@ -1,0 +1,1 @@
+"""Cut long recordings into actions with few labels or none."""

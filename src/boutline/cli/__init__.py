@@ -1,0 +1,23 @@
+"""The command line. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from boutline.errors import InputError
+
+app = typer.Typer(
+    help="Cut long recordings into actions with few labels or none.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Files become a `Dataset` of `Recording`s here, and are checked on the way."""

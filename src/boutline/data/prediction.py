@@ -1,0 +1,17 @@
+"""A model's answer for one recording."""
+
+from dataclasses import dataclass
+
+from boutline.data.recording import Array, Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    name: str
+    classes: tuple[str, ...]
+    labels: Labels
+    """(frames,) indices into `classes`, one per frame of the source file."""
+    probabilities: Array
+    """(frames, classes)."""
+    fps: float | None
+    """Source frames per second, where known."""

@@ -1,0 +1,29 @@
+"""Choosing the device and the number format."""
+
+import os
+
+import torch
+
+from boutline.errors import InputError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        raise InputError("the device is set to cuda, but CUDA does not work here")
+    # The same seed gives the same weights on a GPU only with these.
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    return torch.device("cuda")
+
+
+def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """bf16 if asked for, or if `auto` finds it in hardware. Emulated, it is slower than fp32."""
+    if precision != "auto":
+        return torch.bfloat16 if precision == "bf16" else torch.float32
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32

@@ -1,0 +1,1 @@
+"""Scores of segmentations and boundaries, on NumPy alone."""

@@ -1,0 +1,1 @@
+"""Drawing shared by the papers' figures and the report."""

@@ -1,0 +1,1 @@
+"""Action segmentation from few labels."""

@@ -1,0 +1,184 @@
+"""The one training loop. A method is a function that hands it stages in order."""
+
+import json
+import math
+import time
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from boutline.errors import InputError
+from boutline.files import atomic_file
+from boutline.progress import note, track
+
+B = TypeVar("B")
+
+Watch = Callable[[str, int, int], Mapping[str, float] | None]
+"""Called with (stage, epochs done, epochs in all), before a stage and after each epoch.
+
+What it returns joins the history. If that has a `merit`, the stage ends on its best weights.
+"""
+
+CHECKPOINT_SECONDS = 8.0
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parameters that share a learning rate."""
+
+    parameters: Sequence[nn.Parameter]
+    rate: float
+    factor: Callable[[float], float] = lambda done: 1.0
+    """Multiplies the rate, given the share of the stage that is done."""
+
+
+@dataclass(frozen=True)
+class Stage(Generic[B]):
+    name: str
+    """Unique within a run. It also seeds the stage."""
+    epochs: int
+    batches: Callable[[np.random.Generator], Iterable[B]]
+    """The batches of one epoch."""
+    loss: Callable[[B, np.random.Generator], Tensor]
+    groups: Sequence[Group]
+    weight_decay: float = 0.0
+    optimiser: type[torch.optim.Adam] = torch.optim.Adam
+    clip: float | None = None
+    """Largest norm of the gradient."""
+
+
+@dataclass
+class Trainer:
+    """Runs stages on one network, and resumes from `checkpoint` to the same result.
+
+    Every epoch draws from its own seed, so resuming needs no generator's state. After a
+    restart the method runs again from its top: finished stages return at once.
+    """
+
+    network: nn.Module
+    seed: int
+    dtype: torch.dtype = torch.float32
+    checkpoint: Path | None = None
+    watch: Watch | None = None
+    history: list[dict[str, Any]] = field(default_factory=list, init=False)
+    """A row per epoch: stage, epoch, loss, and whatever `watch` returned."""
+
+    def __post_init__(self) -> None:
+        self.device = next(self.network.parameters()).device
+        self._memory: dict[str, Tensor] = {}
+        self._best: dict[str, Tensor] = {}
+        self._moments: dict[str, Tensor] = {}
+        self._saved_at = time.monotonic()
+        if self.checkpoint and self.checkpoint.exists():
+            self._restore(self.checkpoint)
+
+    def remember(self, key: str, compute: Callable[[], Tensor]) -> Tensor:
+        """Compute something from the weights as they stand, once, and keep it across restarts."""
+        if key not in self._memory:
+            self._memory[key] = compute().cpu()
+        return self._memory[key]
+
+    def run(self, stage: Stage[B]) -> None:
+        done = max((row["epoch"] for row in self._rows(stage)), default=-1)
+        if done >= stage.epochs or not stage.epochs:
+            return
+        optimiser = self._optimiser(stage)
+        if done < 0:
+            self._record(stage, 0, {})
+        for epoch in track(range(max(done, 0), stage.epochs), stage.name):
+            loss = self._epoch(stage, epoch, optimiser)
+            self._record(stage, epoch + 1, {"loss": loss})
+            if epoch + 1 == stage.epochs:
+                self.network.load_state_dict(self._best or self.network.state_dict())
+                self._best = {}
+                optimiser.state.clear()
+            if self.checkpoint and time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                self._save(self.checkpoint, optimiser)
+
+    def step(
+        self, stage: Stage[B], batch: B, rng: np.random.Generator, optimiser: torch.optim.Optimizer
+    ) -> Tensor:
+        """One update. Nothing in it waits for the device."""
+        mixed = self.dtype != torch.float32
+        with torch.autocast(self.device.type if mixed else "cpu", self.dtype, enabled=mixed):
+            loss = stage.loss(batch, rng)
+        self.network.zero_grad()
+        loss.backward()
+        if stage.clip:
+            nn.utils.clip_grad_norm_(self.network.parameters(), stage.clip, foreach=True)
+        optimiser.step()
+        return loss.detach()
+
+    def _epoch(self, stage: Stage[B], epoch: int, optimiser: torch.optim.Optimizer) -> float:
+        rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
+        torch.manual_seed(int(rng.integers(2**63)))
+        for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
+            options["lr"] = group.rate * group.factor(epoch / stage.epochs)
+        self.network.train()
+        losses = [self.step(stage, batch, rng, optimiser) for batch in stage.batches(rng)]
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise InputError(
+                f"the loss became {loss} in epoch {epoch + 1} of '{stage.name}', so no model "
+                "was saved. Lower that stage's learning rate."
+            )
+        return loss
+
+    def _optimiser(self, stage: Stage[B]) -> torch.optim.Optimizer:
+        groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
+        optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay, fused=True)
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in self._moments.items():
+            index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = value
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+        self._moments = {}
+        return optimiser
+
+    def _rows(self, stage: Stage[B]) -> list[dict[str, Any]]:
+        return [row for row in self.history if row["stage"] == stage.name]
+
+    def _record(self, stage: Stage[B], epoch: int, values: dict[str, float]) -> None:
+        self.network.eval()
+        seen = (self.watch and self.watch(stage.name, epoch, stage.epochs)) or {}
+        if "merit" in seen and all(
+            seen["merit"] >= row.get("merit", -math.inf) for row in self._rows(stage)
+        ):
+            self._best = {key: value.clone() for key, value in self.network.state_dict().items()}
+        self.history.append({"stage": stage.name, "epoch": epoch, **values, **seen})
+
+    def _save(self, path: Path, optimiser: torch.optim.Optimizer) -> None:
+        state = optimiser.state_dict()["state"]
+        parts = {
+            "network": self.network.state_dict(),
+            "moments": {f"{i}/{name}": state[i][name] for i in state for name in state[i]},
+            "memory": self._memory,
+            "best": self._best,
+        }
+        tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
+        with atomic_file(path) as draft:
+            draft.write_bytes(save(tensors, {"history": json.dumps(self.history)}))
+        self._saved_at = time.monotonic()
+
+    def _restore(self, path: Path) -> None:
+        parts: dict[str, dict[str, Tensor]] = {"network": {}, "moments": self._moments}
+        parts |= {"memory": self._memory, "best": self._best}
+        try:
+            with safe_open(path, "pt") as file:
+                for key in file.keys():  # noqa: SIM118 (not a dict)
+                    part, name = key.split(":", 1)
+                    parts[part][name] = file.get_tensor(key).clone()
+                self.history = json.loads(file.metadata()["history"])
+        except SafetensorError:
+            note(f"{path} is damaged, so training starts again.")
+            return
+        self.network.load_state_dict(parts["network"])
+        note(f"Resuming '{self.history[-1]['stage']}' after epoch {self.history[-1]['epoch']}.")
