@@ -1,0 +1,1 @@
+"""What the animals did: bouts, transitions, and tests between groups."""

@@ -1,0 +1,204 @@
+"""How wrong a model is likely to be, from annotated recordings that were held out in turn."""
+
+from collections.abc import Mapping, Sequence
+from textwrap import fill
+
+import numpy as np
+from pydantic import Field
+
+from boutline.data.recording import UNANNOTATED, Array, Labels
+from boutline.metrics.segments import METRICS, score, segments
+from boutline.settings import Section
+
+FEW_RECORDINGS = 5
+FEW_BOUTS = 20
+POOR_F1 = 50.0
+PARTLY_ANNOTATED = 95.0
+
+
+class Spread(Section):
+    """A figure over all held-out recordings, and the lowest and highest in any one of them."""
+
+    value: float
+    low: float
+    high: float
+
+    def text(self, sign: str = "") -> str:
+        return f"{self.value:{sign}.0f} ({self.low:{sign}.0f} to {self.high:{sign}.0f})"
+
+
+class BehaviourError(Section):
+    """One behaviour's scores in percent, over annotated frames. None where there is no ratio."""
+
+    name: str
+    share: float
+    """Of the annotated time."""
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    time_error: Spread | None
+    """Predicted less annotated time, relative to the annotated time."""
+    bouts: int
+    predicted_bouts: int
+    recordings: int
+    """How many held-out recordings show the behaviour."""
+
+    def caution(self) -> str | None:
+        if not self.recordings:
+            return f"'{self.name}' is in no held-out recording: nothing is known of its error."
+        if self.recordings == 1:
+            return (
+                f"'{self.name}' is annotated in one recording only, so the model that was tested "
+                "on it had never seen it. Annotate it in a second recording."
+            )
+        if self.bouts < FEW_BOUTS:
+            return f"'{self.name}' has only {self.bouts} annotated bouts: too few to tell."
+        if (self.f1 or 0) < POOR_F1:
+            return f"'{self.name}' is recognised poorly. Check its bouts before relying on them."
+        return None
+
+
+class Estimate(Section):
+    recordings: tuple[str, ...] = ()
+    """The recordings that were held out. With none, there is no estimate."""
+    annotated: float = 0.0
+    """The percentage of their frames that is annotated."""
+    overall: dict[str, Spread] = Field(default_factory=dict)
+    """By the keys of `METRICS`."""
+    behaviours: tuple[BehaviourError, ...] = ()
+
+    def table(self) -> list[list[str]]:
+        """The scores per behaviour as text, under a row of headings."""
+        heading = ["Behaviour", "Precision", "Recall", "F1", "Total time off by, %"]
+        return [[*heading, "Bouts annotated", "Bouts predicted"]] + [
+            [
+                b.name,
+                *(
+                    "-" if value is None else f"{value:.0f}"
+                    for value in (b.precision, b.recall, b.f1)
+                ),
+                b.time_error.text("+") if b.time_error else "-",
+                str(b.bouts),
+                str(b.predicted_bouts),
+            ]
+            for b in self.behaviours
+        ]
+
+    def cautions(self) -> list[str]:
+        """What the figures cannot tell, in plain sentences."""
+        if not self.recordings:
+            return [
+                "There is too little to tell how accurate this model is. That takes at least two "
+                "annotated recordings, so that one can be held out while the model learns from "
+                "the rest."
+            ]
+        cautions = []
+        if len(self.recordings) < FEW_RECORDINGS:
+            cautions.append(
+                "With so few recordings this is a rough guide: others may well fall outside the "
+                "ranges. The saved model learned from the held-out recordings too."
+            )
+        if self.annotated < PARTLY_ANNOTATED:
+            cautions.append(
+                f"Only {self.annotated:.0f}% of the held-out frames are annotated. The model gives "
+                "every frame a behaviour, and its error in the rest is unknown."
+            )
+        commonest = max(self.behaviours, key=lambda b: b.share)
+        if self.overall["accuracy"].value <= commonest.share:
+            cautions.append(
+                f"Calling every frame '{commonest.name}' would be at least as accurate "
+                f"({commonest.share:.0f}%)."
+            )
+        return cautions + [text for b in self.behaviours if (text := b.caution())]
+
+    def describe(self) -> str:
+        cautions = [
+            fill(text, 100, initial_indent="- ", subsequent_indent="  ") for text in self.cautions()
+        ]
+        if not self.recordings:
+            return "\n".join(["No error estimate.", *cautions])
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        rows = [
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in table
+        ]
+        count = len(self.recordings)
+        return "\n".join(
+            [
+                f"Error estimate from {count} annotated recording{'s' * (count > 1)}, each "
+                "predicted by a model that never saw its labels.",
+                "Scores are percentages; brackets hold the range over recordings.",
+                "",
+                *rows,
+                "",
+                ", ".join(
+                    f"{METRICS[key]} {spread.text()}" for key, spread in self.overall.items()
+                ),
+                *([""] if cautions else []),
+                *cautions,
+            ]
+        )
+
+
+def estimate_from(
+    held_out: Mapping[str, tuple[Labels, Labels]], classes: Sequence[str], ignore: Sequence[str]
+) -> Estimate:
+    """Score (truth, prediction) pairs of equal length. Only annotated frames count.
+
+    `ignore` leaves classes out of Edit and segmental F1, and still gives them a row.
+    """
+    pairs = {name: pair for name, pair in held_out.items() if (pair[0] != UNANNOTATED).any()}
+    if not pairs:
+        return Estimate()
+    ignored = [index for index, name in enumerate(classes) if name in ignore]
+    each = [score([pair], ignored) for pair in pairs.values()]
+    overall = {
+        key: Spread(value=value, low=min(s[key] for s in each), high=max(s[key] for s in each))
+        for key, value in score(pairs.values(), ignored).items()
+    }
+    counts = np.stack([_counts(*pair, len(classes)) for pair in pairs.values()])
+    frames = int(counts[:, 0].sum())
+    return Estimate(
+        recordings=tuple(pairs),
+        annotated=100 * frames / sum(len(truth) for truth, _ in pairs.values()),
+        overall={key: overall[key] for key in ("accuracy", "edit", "f1_10", "f1_25", "f1_50")},
+        behaviours=tuple(
+            _behaviour(name, counts[..., i], frames) for i, name in enumerate(classes)
+        ),
+    )
+
+
+def _counts(truth: Labels, predicted: Labels, classes: int) -> Array:
+    """(5, classes): true, predicted and agreeing frames; true and predicted bouts."""
+    predicted = np.where(truth == UNANNOTATED, UNANNOTATED, predicted)
+    parts = (
+        truth,
+        predicted,
+        truth[truth == predicted],
+        segments(truth).labels,
+        segments(predicted).labels,
+    )
+    return np.stack([np.bincount(part[part != UNANNOTATED], minlength=classes) for part in parts])
+
+
+def _behaviour(name: str, counts: Array, frames: int) -> BehaviourError:
+    """`counts` holds one class's column of `_counts` for each recording."""
+    true, predicted, agreeing, bouts, predicted_bouts = counts.sum(0).tolist()
+    shown = counts[counts[:, 0] > 0]
+    time_error = None
+    if true:
+        # Time predicted where there is none can put the total past every recording's own ratio.
+        errors = 100 * (np.r_[predicted / true, shown[:, 1] / shown[:, 0]] - 1)
+        time_error = Spread(value=errors[0], low=errors.min(), high=errors.max())
+    return BehaviourError(
+        name=name,
+        share=100 * true / frames,
+        precision=100 * agreeing / predicted if predicted else None,
+        recall=100 * agreeing / true if true else None,
+        f1=200 * agreeing / (true + predicted) if true + predicted else None,
+        time_error=time_error,
+        bouts=bouts,
+        predicted_bouts=predicted_bouts,
+        recordings=len(shown),
+    )

@@ -1,0 +1,1 @@
+"""The files that `predict` writes, and reading them back."""

@@ -1,0 +1,1 @@
+"""One HTML page about a dataset's behaviour, with its tables."""
