@@ -29,7 +29,7 @@ class Dataset(ABC):
     """Classes left out of Edit and F1 unless the user says otherwise."""
     splits: Mapping[int, Split] = field(default_factory=dict)
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By recording: `group`, `animal`, `activity`, where known."""
+    """By recording: `group` and `animal`, where known."""
 
     @property
     @abstractmethod

@@ -31,8 +31,6 @@ class Recording:
     """(time,) class indices, or `UNANNOTATED`."""
     source_frames: int | None = None
     """Frames in the source file, if `features` cover its duration at another rate."""
-    activity: str | None = None
-    """A label of the whole recording, as Breakfast has."""
 
     def __len__(self) -> int:
         return len(self.features)

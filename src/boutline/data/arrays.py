@@ -1,0 +1,40 @@
+"""Feature arrays in .npy files, mapped rather than loaded."""
+
+from pathlib import Path
+
+import numpy as np
+
+from boutline.data.recording import Array
+from boutline.errors import InputError
+
+BLOCK = 1 << 22
+"""Values handled at a time, so that memory does not grow with a recording."""
+
+
+def open_array(path: Path, ndim: int = 2) -> Array:
+    """The numbers in a .npy file. An array of objects is refused, never unpickled."""
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(error.strerror or str(error), path) from error
+    except (ValueError, EOFError) as error:
+        raise InputError(f"not a whole .npy array of numbers ({error})", path) from error
+    if array.dtype.kind not in "fiub" or array.ndim != ndim or not array.size:
+        found = f"{array.dtype} of shape {array.shape}"
+        raise InputError(f"expected a {ndim}-D array of numbers, found {found}", path)
+    return np.asarray(array)
+
+
+def blocks(features: Array) -> list[slice]:
+    """Consecutive stretches of time that cover (time, dim) `features`."""
+    rows = max(1, BLOCK // features.shape[1])
+    return [slice(i, min(i + rows, len(features))) for i in range(0, len(features), rows)]
+
+
+def check_finite(features: Array, path: Path) -> None:
+    for block in blocks(features):
+        finite = np.isfinite(features[block])
+        if not finite.all():
+            frame, column = np.argwhere(~finite)[0]
+            what = "NaN" if np.isnan(features[block][frame, column]) else "infinite"
+            raise InputError(f"feature {column} of frame {block.start + frame} is {what}", path)
