@@ -1,0 +1,1 @@
+"""Event boundaries: with no model, without labels (UBoCo), or with them (SBoCo)."""
