@@ -1,0 +1,70 @@
+"""Replacing the files that we wrote, and never one that a user made or changed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from boutline.errors import InputError
+from boutline.files import atomic_file, read_json, write_json
+
+RECEIPTS = ".boutline"
+
+
+def digest(content: Any) -> str:
+    return sha256(content).hexdigest()
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The digests of some files under `folder`, with notes on them.
+
+    It is written before its files and removed after them. So whenever a run is killed, each file
+    that it left is still known as ours.
+    """
+
+    folder: Path
+    key: str
+
+    @property
+    def path(self) -> Path:
+        return self.folder / RECEIPTS / f"{self.key}.json"
+
+    def read(self) -> dict[str, Any]:
+        return read_json(self.path) if self.path.is_file() else {"files": {}}
+
+    def is_complete(self) -> bool:
+        files = self.read()["files"]
+        return bool(files) and all((self.folder / name).is_file() for name in files)
+
+    def check(self, names: Iterable[str]) -> None:
+        """Refuse if any of these files is there and is not as we wrote it."""
+        written = self.read()["files"]
+        for name in names:
+            path = self.folder / name
+            if path.exists() and digest(path.read_bytes()) != written.get(name):
+                why = "has been edited" if name in written else "was not written by Boutline"
+                cause = f"this file {why}, so it is kept. Move it away, or choose a new -o."
+                raise InputError(cause, path)
+
+    def remove(self) -> None:
+        files = self.read()["files"]
+        self.check(files)
+        for name in reversed(files):
+            (self.folder / name).unlink(missing_ok=True)
+        self.path.unlink(missing_ok=True)
+
+    def write(self, files: Mapping[str, bytes], **notes: Any) -> None:
+        """Put `files`, in order, in place of the earlier ones. Those with nothing new are left."""
+        old = self.read()["files"]
+        new = {name: digest(content) for name, content in files.items()}
+        outdated = [name for name in old | new if old.get(name) != new.get(name)]
+        self.check(outdated)
+        for name in reversed(outdated):
+            (self.folder / name).unlink(missing_ok=True)
+        write_json(self.path, {"files": new, **notes})
+        for name, content in files.items():
+            if not (self.folder / name).exists():
+                with atomic_file(self.folder / name) as draft:
+                    draft.write_bytes(content)
