@@ -41,7 +41,7 @@ def is_video(path: Path) -> bool:
 
 def video_timeline(path: Path) -> "Timeline":
     """A video's `frames`, `fps` and `duration`, from its timestamps alone. Nothing is decoded."""
-    _require("av", path)
+    _require("av")
     from boutline.data.video_frames import read_timeline
 
     return read_timeline(path)
@@ -72,9 +72,9 @@ def model_identity(recipe: VideoRecipe) -> str:
     return " ".join(_hash_of_version(file, _version(file)) for file in files) or recipe.model
 
 
-def _require(package: str, path: Path) -> None:
+def _require(package: str) -> None:
     if not find_spec(package):
-        raise InputError("reading video needs more packages: pip install 'boutline[video]'", path)
+        raise InputError("reading video needs more packages: pip install 'boutline[video]'")
 
 
 def _version(path: Path) -> tuple[int, ...]:
@@ -135,7 +135,7 @@ def _compute(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
     shown = timeline.shown_at((np.arange(rows) + 0.5) * timeline.duration / rows)
     wanted, starts = np.unique(shown, return_index=True)
 
-    _require("transformers", path)
+    _require("transformers")
     network = _network(recipe, model_identity(recipe))
     described = network.describe(pictures(path, timeline, wanted, recipe.size))
     if len(wanted) >= LONG:

@@ -16,7 +16,7 @@ from boutline.data.video_recipe import VideoRecipe
 from boutline.errors import InputError
 from boutline.hardware import choose_device, choose_dtype
 
-BATCH = {"cpu": 8, "cuda": 64}
+BATCH = {"cpu": 16, "cuda": 64}
 """Pictures at a time. On a CPU, more would push the activations out of its cache."""
 
 

@@ -9,11 +9,11 @@ from boutline.settings import Section
 
 
 class VideoRecipe(Section):
-    model: str = Field("microsoft/resnet-50", min_length=1)
+    model: str = Field(default="microsoft/resnet-50", min_length=1)
     """An image model with safetensors weights: a name on the Hugging Face hub, or a folder."""
-    fps: float = Field(4.0, gt=0, le=1000)
+    fps: float = Field(default=4.0, gt=0, le=1000)
     """Rows of features per second."""
-    size: int = Field(224, ge=16, le=2048)
+    size: int = Field(default=224, ge=16, le=2048)
     """The side of the square that each whole picture is scaled to, in pixels."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Number format of the network. `auto` takes bf16 where the hardware has it."""
