@@ -90,18 +90,18 @@ class Trainer:
         done = max((row["epoch"] for row in self._rows(stage)), default=-1)
         if done >= stage.epochs or not stage.epochs:
             return
-        optimiser = self._optimiser(stage)
+        optimiser = self.optimiser(stage)
         if done < 0:
             self._record(stage, 0, {})
         for epoch in track(range(max(done, 0), stage.epochs), stage.name):
-            loss = self._epoch(stage, epoch, optimiser)
+            loss = self.epoch(stage, epoch, optimiser)
             self._record(stage, epoch + 1, {"loss": loss})
             if epoch + 1 == stage.epochs:
                 self.network.load_state_dict(self._best or self.network.state_dict())
                 self._best = {}
                 optimiser.state.clear()
-            if self.checkpoint and time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
-                self._save(self.checkpoint, optimiser)
+            if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                self.save(optimiser)
 
     def step(
         self, stage: Stage[B], batch: B, rng: np.random.Generator, optimiser: torch.optim.Optimizer
@@ -117,7 +117,7 @@ class Trainer:
         optimiser.step()
         return loss.detach()
 
-    def _epoch(self, stage: Stage[B], epoch: int, optimiser: torch.optim.Optimizer) -> float:
+    def epoch(self, stage: Stage[B], epoch: int, optimiser: torch.optim.Optimizer) -> float:
         rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
         torch.manual_seed(int(rng.integers(2**63)))
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
@@ -132,7 +132,7 @@ class Trainer:
             )
         return loss
 
-    def _optimiser(self, stage: Stage[B]) -> torch.optim.Optimizer:
+    def optimiser(self, stage: Stage[B]) -> torch.optim.Optimizer:
         groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
         optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay, fused=True)
         state: dict[int, dict[str, Tensor]] = {}
@@ -155,8 +155,11 @@ class Trainer:
             self._best = {key: value.clone() for key, value in self.network.state_dict().items()}
         self.history.append({"stage": stage.name, "epoch": epoch, **values, **seen})
 
-    def _save(self, path: Path, optimiser: torch.optim.Optimizer) -> None:
-        state = optimiser.state_dict()["state"]
+    def save(self, optimiser: torch.optim.Optimizer | None = None) -> None:
+        """Write the checkpoint. Between stages there is no optimiser to keep."""
+        if not (self.checkpoint and self.history):
+            return
+        state = optimiser.state_dict()["state"] if optimiser else {}
         parts = {
             "network": self.network.state_dict(),
             "moments": {f"{i}/{name}": state[i][name] for i in state for name in state[i]},
@@ -164,7 +167,7 @@ class Trainer:
             "best": self._best,
         }
         tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
-        with atomic_file(path) as draft:
+        with atomic_file(self.checkpoint) as draft:
             draft.write_bytes(save(tensors, {"history": json.dumps(self.history)}))
         self._saved_at = time.monotonic()
 

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from boutline.cli import bench, predict, score, train
 from boutline.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (train.train, predict.predict, score.score, bench.bench):
+    app.command()(command)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The benchmark: what users wait for, timed on simulated data."""

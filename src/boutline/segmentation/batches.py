@@ -1,0 +1,97 @@
+"""Cutting recordings into pieces, and pooling and packing those into batches."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from boutline.data.recording import UNANNOTATED, Array, Labels
+from boutline.data.subsets import activity_of
+from boutline.segmentation.corpus import Corpus, max_pool
+from boutline.segmentation.packing import Packing, bucket
+
+
+class Piece(NamedTuple):
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    features: Tensor
+    """(rows, dim) pooled steps, then spare rows of zeros."""
+    packing: Packing
+    labels: Labels
+    """(rows,) on the host."""
+    activities: Array
+    """(pieces,) equal numbers for pieces of one activity."""
+
+    @property
+    def targets(self) -> Tensor:
+        return self.packing.tensor(self.labels)
+
+
+def pool_labels(labels: Labels, window: int) -> Labels:
+    """The commonest label of each `window` frames."""
+    steps, kinds = -(-len(labels) // window), int(labels.max()) + 2
+    cells = np.arange(len(labels)) // window * kinds + labels + 1
+    return np.bincount(cells, minlength=steps * kinds).reshape(steps, kinds).argmax(1) - 1
+
+
+@dataclass
+class Loader:
+    """Batches of the whole corpus without labels, or else of what `labels` covers."""
+
+    corpus: Corpus
+    labels: Mapping[str, Labels] | None
+    window: int
+    longest: int
+    """Steps in a piece, at most."""
+    size: int
+    dtype: torch.dtype
+
+    def __post_init__(self) -> None:
+        self.pieces = []
+        for name in sorted(self.corpus.features if self.labels is None else self.labels):
+            frames = len(self.corpus.features[name])
+            count = math.ceil(frames / (self.longest * self.window))
+            for i in range(count):
+                start, end = frames * i // count, frames * (i + 1) // count
+                if self.labels is None or (self.labels[name][start:end] != UNANNOTATED).any():
+                    self.pieces.append(Piece(name, start, end))
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.pieces) / self.size)
+
+    def epoch(self, rng: np.random.Generator) -> Iterator[Batch]:
+        order = rng.permutation(len(self.pieces))
+        for first in range(0, len(order), self.size):
+            pieces = [self.pieces[i] for i in order[first : first + self.size]]
+            yield self.pack(pieces, [self._draw_window(piece, rng) for piece in pieces])
+
+    def pack(self, pieces: Sequence[Piece], windows: Sequence[int]) -> Batch:
+        steps = [-(-(p.end - p.start) // w) for p, w in zip(pieces, windows, strict=True)]
+        packing = Packing(steps, self.corpus.device)
+        shape = (bucket(packing.rows), self.corpus.width)
+        features = torch.empty(shape, dtype=self.dtype, device=self.corpus.device)
+        features[packing.rows :] = 0
+        labels = np.full(packing.rows, UNANNOTATED)
+        for (name, start, end), window, at in zip(pieces, windows, packing.starts, strict=True):
+            pooled = max_pool(self.corpus.features[name][start:end], window)
+            features[at : at + len(pooled)].copy_(pooled, non_blocking=True)
+            if self.labels is not None:
+                labels[at : at + len(pooled)] = pool_labels(self.labels[name][start:end], window)
+        activities = np.unique([activity_of(p.name) for p in pieces], return_inverse=True)[1]
+        return Batch(features, packing, labels, activities)
+
+    def _draw_window(self, piece: Piece, rng: np.random.Generator) -> int:
+        """Half the time, log-uniform from half to twice the window, as far as the piece allows."""
+        if rng.random() < 0.5:
+            return self.window
+        least = max(self.window / 2, math.ceil((piece.end - piece.start) / self.longest))
+        return round(math.exp(rng.uniform(math.log(least), math.log(2 * self.window))))
