@@ -1,0 +1,114 @@
+"""The one door to data: any folder as a `Dataset`, any single file as a `Recording`.
+
+Each kind is imported on use, so that the MS-TCN layout needs no pandas.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from boutline.data.dataset import Dataset
+from boutline.data.mstcn import MstcnFolder, is_mstcn
+from boutline.data.prepared import INDEX, PreparedFolder
+from boutline.data.recipe import Recipe
+from boutline.data.recording import Recording
+from boutline.errors import InputError
+
+if TYPE_CHECKING:
+    from boutline.data.lab import LabFolder
+
+DESCRIPTIONS = ("dataset.yaml", "dataset.yml")
+
+
+def open_dataset(
+    path: Path | str, recipe: Recipe | None = None, *, fps: float | None = None
+) -> Dataset:
+    """The dataset in a folder, or the one that a YAML file describes.
+
+    With a model's `recipe`, the files are read as that model's were. A plain folder of them, or a
+    single one, then serves too, and faults in annotations are shown but stop nothing. `fps` is
+    the files' frame rate, in place of the one in dataset.yaml.
+    """
+    path = Path(path)
+    if not path.exists():
+        raise InputError("there is no such file or folder", path)
+    if not description_of(path):
+        if (path / INDEX).is_file():
+            return PreparedFolder.open(path, recipe)
+        from_lab = recipe and (recipe.pose or recipe.video or recipe.source_fps or recipe.columns)
+        if is_mstcn(path) and not (from_lab and not (path / "mapping.txt").exists()):
+            return MstcnFolder.open(path, recipe)
+        if not recipe:
+            cause = "there is no dataset.yaml here, and this is not the MS-TCN layout. "
+            raise InputError(
+                cause + "`boutline inspect` prints a dataset.yaml to start from.", path
+            )
+
+    from boutline.progress import note
+
+    folder = open_lab(path, recipe, fps)
+    problems = folder.catalogue.problems
+    if problems and not recipe:
+        raise InputError("\n".join(problems))
+    for message in (*problems, *folder.catalogue.notes):
+        note(message)
+    folder.quiet = False
+    return folder
+
+
+def description_of(path: Path) -> Path | None:
+    """The dataset.yaml that `path` is, or holds."""
+    if path.is_file():
+        return path if path.suffix.lower() in (".yaml", ".yml") else None
+    return next((path / name for name in DESCRIPTIONS if (path / name).is_file()), None)
+
+
+def open_lab(path: Path, recipe: Recipe | None = None, fps: float | None = None) -> "LabFolder":
+    """A lab's dataset, with its problems and notes collected in its catalogue and not shown."""
+    from boutline.data.catalogue import Catalogue
+    from boutline.data.description import Description
+    from boutline.data.discovery import files_to_predict
+    from boutline.data.lab import LabFolder
+
+    notes: list[str] = []
+    if file := description_of(path):
+        root, about = file.parent, Description.load(file)
+    else:
+        assert recipe
+        root = path if path.is_dir() else path.parent
+        files = files_to_predict(path, recipe, notes.append) if path.is_dir() else [path]
+        about = Description(features=tuple(str(file.relative_to(root)) for file in files))
+    if fps is not None:
+        about = about.changed({"fps": fps})
+    catalogue = Catalogue(about, root, file)
+    catalogue.notes += notes
+    unrated = any("fps" not in catalogue.metadata.get(name, {}) for name in catalogue.sources)
+    if recipe and recipe.source_fps and not about.fps and unrated:
+        catalogue.about = catalogue.about.changed({"fps": recipe.source_fps})
+        catalogue.notes.append(_assumed(recipe))
+    return LabFolder.open(catalogue, recipe)
+
+
+def read_features(
+    path: Path | str, recipe: Recipe | None = None, fps: float | None = None
+) -> tuple[Recording, Recipe]:
+    """One file of pose, features or video, with the recipe that it was read by."""
+    from boutline.data.description import Description
+    from boutline.data.pairing import recording_name
+    from boutline.data.sources import Source
+    from boutline.progress import note
+
+    path = Path(path)
+    about = Description.parse({"features": path.name, "fps": fps})
+    if recipe and recipe.source_fps and not fps:
+        note(_assumed(recipe))
+        fps = recipe.source_fps
+    source = Source(path, fps)
+    recipe = recipe or source.own_recipe(about)
+    return source.read(recording_name(path.name), recipe), recipe
+
+
+def _assumed(recipe: Recipe) -> str:
+    return (
+        f"Taking the frame rate to be {recipe.source_fps:g} fps, as in the model's training files. "
+        "If it is another, give --fps."
+    )

@@ -1,0 +1,43 @@
+"""Any annotation file, told apart by its content."""
+
+from pathlib import Path
+
+from boutline.data.annotation import Annotation
+from boutline.data.description import Description
+from boutline.data.readers import plain
+from boutline.data.readers.boris import read_boris
+from boutline.data.readers.caltech import is_caltech, read_caltech
+from boutline.data.readers.elan import is_elan, read_elan
+from boutline.data.readers.table import Table, open_tables, signature
+from boutline.errors import InputError
+from boutline.files import read_text
+
+
+def read_annotations(path: Path, about: Description) -> list[Annotation]:
+    """The observations in a file, of which there is at least one."""
+    start = signature(path)
+    if is_elan(start):
+        return [read_elan(path)]
+    if is_caltech(start):
+        return [read_caltech(path)]
+    if path.suffix.lower() == ".boris":
+        raise InputError("this is a BORIS project. Export its events as a table.", path)
+    tables = open_tables(path)
+    found = [entry for table in tables for entry in _bouts(table, about) or ()]
+    for table in tables:
+        found = found or plain.read_per_frame(table, [*about.classes, *about.rename]) or []
+    if not found and path.suffix.lower() == ".txt":
+        found = plain.read_label_lines(tables[0], read_text(path).split("\n")) or []
+    if not found:
+        first = next((", ".join(filter(None, row)) for row in tables[0].head if any(row)), "")
+        cause = (
+            "expected BORIS, Caltech or ELAN, or a table with the columns start, end and label, "
+            f"or a row per frame. It begins with '{first[:80]}'."
+        )
+        raise InputError(cause if first else "the file is empty", path)
+    return found
+
+
+def _bouts(table: Table, about: Description) -> list[Annotation] | None:
+    frames = about.first_frame, about.last_frame
+    return read_boris(table) or plain.read_intervals(table, about.units, *frames)

@@ -1,0 +1,143 @@
+"""BORIS's exports of events: tabular (a row per START and STOP) or aggregated (a row per bout)."""
+
+import re
+from pathlib import PureWindowsPath
+
+import numpy as np
+
+from boutline.data.annotation import Annotation, Bout, Unit
+from boutline.data.readers.table import Rows, Table, is_number, key
+from boutline.data.recording import Array
+from boutline.errors import InputError
+
+BEHAVIOUR = ("behavior", "behaviour")
+KIND = ("status", "behavior type", "behaviour type")
+NO_SUBJECT = "no focal subject"
+LAST_COLUMNS = "subject,behavior,category,modifiers,behavior type,start s,stop s,duration,,"
+"""How the rows of an aggregated export end, where it has no header."""
+
+
+def read_boris(table: Table) -> list[Annotation] | None:
+    """The observations in a table, or None if it is not BORIS's."""
+    header = table.find(_is_header)
+    rows = table.rows(header) if header else _without_header(table)
+    if rows is None:
+        return None
+    preamble = {key(row[0]): row[1] for row in table.head[: (header or 1) - 1] if row[1:]}
+    titles = [title or preamble.get("observation id", "") for title in rows.texts("observation id")]
+    if "observation id" in rows.names:
+        column = rows.column(["observation id"])
+        table.refuse(column, np.array(titles) == "", "names no observation")
+    groups = list(rows.groups(titles)) or [(preamble.get("observation id", ""), rows)]
+    return [_observation(title, events, preamble) for title, events in groups]
+
+
+def _is_header(names: list[str]) -> bool:
+    timed = "time" in names or ("start s" in names and "stop s" in names)
+    own = any(name in names for name in KIND) or {"observation id", "start s"} <= set(names)
+    return timed and own and any(name in names for name in BEHAVIOUR)
+
+
+def _without_header(table: Table) -> Rows | None:
+    first = next((row for row in table.head if any(row)), [])
+    if len(first) < 15 or first[-6] not in ("STATE", "POINT"):
+        return None
+    ending = LAST_COLUMNS.split(",")
+    about = ["observation id", "date", *["description"] * (not is_number(first[3]))]
+    about += ["media file", "total length", "fps"]
+    names = about + [""] * (len(first) - len(about) - len(ending)) + ending
+    return Rows(table, names, table.rows(0).cells)
+
+
+def _observation(title: str, rows: Rows, preamble: dict[str, str]) -> Annotation:
+    path, notes = rows.table.path, []
+    media = _media(rows, preamble)
+    rates = _stated(rows, "fps", "fps frame s")
+    fps = rates[0] if len(set(rates)) == 1 else None
+    length = sum(_stated(rows, "total length", "media duration s")) or None
+    offset = (rows.texts("time offset s") or [""])[0] or preamble.get("time offset s", "")
+    shift = float(offset.replace(",", ".")) if is_number(offset) else 0.0
+
+    aggregated = "start s" in rows.names
+    timed = ("start s", "stop s") if aggregated else ("time",)
+    indexed = ("image index start", "image index stop") if aggregated else ("image index",)
+    times = _frame_indices(rows, indexed) if len(media) <= 1 else None  # they restart in each video
+    unit: Unit = "seconds" if times is None else "frames"
+    if times is None:
+        times = [rows.seconds(rows.column([name])) - shift for name in timed]
+        if shift:
+            notes.append(f"BORIS's time offset of {shift:g} s was taken off")
+    else:
+        length = length * fps if length and fps else None
+
+    labels, kinds = rows.texts(*BEHAVIOUR), [kind.upper() for kind in rows.texts(*KIND)]
+    subjects = ["" if s.casefold() == NO_SUBJECT else s for s in rows.texts("subject")]
+    if "" in labels:
+        raise InputError("this event has no behaviour", path, rows.lines[labels.index("")])
+    events = list(map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines))
+    return Annotation(
+        file=path,
+        format="BORIS",
+        unit=unit,
+        bouts=events if aggregated else _join(events, kinds, rows),
+        title=title,
+        media=media,
+        fps=fps,
+        length=length,
+        notes=notes,
+    )
+
+
+def _join(events: list[Bout], kinds: list[str], rows: Rows) -> list[Bout]:
+    """Each START with the next STOP of its subject, behaviour and modifiers."""
+    modifiers = [rows.texts(name) for name in rows.names if name.startswith("modifier")]
+    bouts: list[Bout] = []
+    running: dict[tuple[str, ...], Bout] = {}
+    path = rows.table.path
+    order = sorted(range(len(events)), key=lambda i: events[i].start)
+    for event, kind, i in ((events[i], kinds[i], i) for i in order):
+        state = (event.stream, event.label, *(column[i] for column in modifiers))
+        if kind == "POINT":
+            bouts.append(event)
+        elif kind == "START" and state not in running:
+            running[state] = event
+        elif kind == "STOP" and state in running:
+            bouts.append(running.pop(state)._replace(end=event.end))
+        elif kind == "START":
+            running = {state: running[state]}
+            break
+        elif kind == "STOP":
+            raise InputError(f"this STOP of '{event.label}' has no START", path, event.line)
+        else:
+            raise InputError(f"expected START, STOP or POINT, found '{kind}'", path, event.line)
+    for event in running.values():
+        cause = f"this START of '{event.label}' has no STOP. Fix unpaired events in BORIS."
+        raise InputError(cause, path, event.line)
+    return bouts
+
+
+def _frame_indices(rows: Rows, names: tuple[str, ...]) -> list[Array] | None:
+    """The columns of frame numbers, if they are filled throughout."""
+    columns = [rows.column([name]) for name in names]
+    if any(c is None or not len(c) or not c.str.fullmatch(r"\d+(\.0)?").all() for c in columns):
+        return None
+    indices = [rows.table.frames(column) for column in columns]
+    return indices if any(index.any() for index in indices) else None
+
+
+def _stated(rows: Rows, *names: str) -> list[float]:
+    """The positive numbers, one per video, in a column that repeats them on each row."""
+    cells = "".join(rows.texts(*names)[:1]).split(";")
+    values = [float(cell.replace(",", ".")) for cell in map(str.strip, cells) if is_number(cell)]
+    return [value for value in values if 0 < value < np.inf]
+
+
+def _media(rows: Rows, preamble: dict[str, str]) -> tuple[str, ...]:
+    """The videos of the first player, without their folders."""
+    cells = rows.texts("media file name", "media file path", "media file")
+    for source in (rows.texts("source")[:1], cells, [preamble.get("player 1", "")]):
+        paths = [p for cell in dict.fromkeys(source) for p in cell.split("|")[0].split(";")]
+        names = [PureWindowsPath(re.sub(r"^\s*player #\d+:", "", p).strip()).name for p in paths]
+        if found := tuple(dict.fromkeys(name for name in names if name not in ("", "NA"))):
+            return found
+    return ()

@@ -1,0 +1,100 @@
+"""ELAN's .eaf: tiers of annotations between time slots, in milliseconds."""
+
+from collections import defaultdict
+from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from boutline.data.annotation import UNSEEN, Annotation, Bout
+from boutline.data.readers.table import text
+from boutline.errors import InputError
+
+Span = tuple[float, float]
+
+
+def is_elan(start: bytes) -> bool:
+    return start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"<?xml", b"<ANNOTATION_DOC"))
+
+
+def read_elan(path: Path) -> Annotation:
+    try:
+        root = ElementTree.parse(path).getroot()
+        if root.tag != "ANNOTATION_DOCUMENT":
+            raise ValueError(f"its root is {root.tag}")
+        spans = _spans(root)
+        media = root.find("HEADER/MEDIA_DESCRIPTOR")
+        about = {} if media is None else media.attrib
+        origin = float(about.get("TIME_ORIGIN", 0))
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"damaged, or not an ELAN file ({error})", path) from None
+
+    bouts, notes = [], []
+    for tier in root.iter("TIER"):
+        name, entries = text(tier.get("TIER_ID", "")), tier.findall("ANNOTATION/*")
+        labels = [text(entry.findtext("ANNOTATION_VALUE", "")) for entry in entries]
+        if not any(labels):  # a tier per behaviour, with nothing typed into its annotations
+            labels = [name] * len(labels)
+        elif UNSEEN in labels:
+            notes.append(
+                f"{labels.count(UNSEEN)} empty annotations in '{name}' count as not annotated"
+            )
+        for entry, label in zip(entries, labels, strict=True):
+            start, end = spans[entry.attrib["ANNOTATION_ID"]]
+            bouts.append(Bout(label, (start + origin) / 1000, (end + origin) / 1000, name))
+    video = PureWindowsPath(unquote(about.get("MEDIA_URL", ""))).name
+    return Annotation(
+        file=path,
+        format="ELAN",
+        unit="seconds",
+        bouts=bouts,
+        media=(video,) if video else (),
+        notes=notes,
+    )
+
+
+def _spans(root: Element) -> dict[str, Span]:
+    """When each annotation is. Those with no times of their own share their parent's evenly."""
+    slots = root.iterfind("TIME_ORDER/TIME_SLOT[@TIME_VALUE]")
+    times = {slot.attrib["TIME_SLOT_ID"]: float(slot.attrib["TIME_VALUE"]) for slot in slots}
+    spans: dict[str, Span] = {}
+    for tier in _parents_first(root):
+        aligned = [entry.attrib for entry in tier.iter("ALIGNABLE_ANNOTATION")]
+        _align({a["TIME_SLOT_REF1"]: a["TIME_SLOT_REF2"] for a in aligned}, times)
+        for a in aligned:
+            spans[a["ANNOTATION_ID"]] = times[a["TIME_SLOT_REF1"]], times[a["TIME_SLOT_REF2"]]
+
+        families: dict[str, dict[str | None, str]] = defaultdict(dict)
+        for a in (entry.attrib for entry in tier.iter("REF_ANNOTATION")):
+            after = families[a["ANNOTATION_REF"]]
+            previous = a.get("PREVIOUS_ANNOTATION") or next(reversed(after.values()), None)
+            after[previous] = a["ANNOTATION_ID"]
+        for parent, after in families.items():
+            (start, end), child = spans[parent], None
+            for i in range(len(after)):
+                child, step = after[child], (end - start) / len(after)
+                spans[child] = start + i * step, start + (i + 1) * step
+    if lost := [
+        e for e in root.iterfind("TIER/ANNOTATION/*") if e.attrib["ANNOTATION_ID"] not in spans
+    ]:
+        raise ValueError(f"annotation {lost[0].attrib['ANNOTATION_ID']} has no time")
+    return spans
+
+
+def _parents_first(root: Element) -> list[Element]:
+    ordered = [tier for tier in root.iter("TIER") if not tier.get("PARENT_REF")]
+    rest = [tier for tier in root.iter("TIER") if tier.get("PARENT_REF")]
+    for parent in ordered:
+        ordered += [tier for tier in rest if tier.get("PARENT_REF") == parent.get("TIER_ID")]
+        rest = [tier for tier in rest if tier not in ordered]
+    return ordered
+
+
+def _align(following: dict[str, str], times: dict[str, float]) -> None:
+    """Spread the slots that have no time evenly between those that have."""
+    for first in [slot for slot in following if slot in times]:
+        chain = [following[first]]
+        while chain[-1] not in times and len(chain) <= len(following):
+            chain.append(following[chain[-1]])
+        step = (times[chain[-1]] - times[first]) / len(chain)
+        times.update({slot: times[first] + i * step for i, slot in enumerate(chain[:-1], 1)})
