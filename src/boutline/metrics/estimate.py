@@ -24,7 +24,7 @@ class Spread(Section):
     high: float
 
     def text(self, sign: str = "") -> str:
-        return f"{self.value:{sign}.0f} ({self.low:{sign}.0f} to {self.high:{sign}.0f})"
+        return f"{self.value:{sign}z.0f} ({self.low:{sign}z.0f} to {self.high:{sign}z.0f})"
 
 
 class BehaviourError(Section):
@@ -96,7 +96,7 @@ class Estimate(Section):
         if len(self.recordings) < FEW_RECORDINGS:
             cautions.append(
                 "With so few recordings this is a rough guide: others may well fall outside the "
-                "ranges. The saved model learned from the held-out recordings too."
+                "ranges."
             )
         if self.annotated < PARTLY_ANNOTATED:
             cautions.append(

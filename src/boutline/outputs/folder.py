@@ -10,7 +10,7 @@ from boutline.data.prediction import Prediction
 from boutline.errors import InputError
 from boutline.outputs.annotators import boris_project, elan_document
 from boutline.outputs.bouts import Bouts, bout_tables
-from boutline.outputs.labels import label_text
+from boutline.outputs.labels import label_text, predicted_file
 from boutline.outputs.manifest import Entry, Manifest, read_manifest
 from boutline.outputs.receipts import RECEIPTS, Receipt
 from boutline.outputs.tables import probability_csv
@@ -26,7 +26,8 @@ class PredictionFolder:
         self.same_model = earlier is not None and earlier.model == manifest.model
         if self.same_model:
             return
-        if others := [name for name in self.names() if name not in names]:
+        present = (name for name in self.names() if predicted_file(path, name))
+        if others := [name for name in present if name not in names]:
             raise InputError(
                 f"the folder holds another model's predictions for recordings that this run would "
                 f"not replace, such as '{others[0]}'. Choose a new folder.",

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def report(
+    dataset: Annotated[Path, typer.Argument(help="The recordings, with their metadata.")],
+    predictions: Annotated[
+        Path | None,
+        typer.Argument(help="A folder that `predict` wrote. Without it, the annotations are used."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The page. Its tables go in a folder beside it.")
+    ] = Path("report.html"),
+    width: Annotated[
+        float | None, typer.Option("--bin", help="Seconds per time bin. Default: a round number.")
+    ] = None,
+    interval: Annotated[int, typer.Option(min=1, help="Frames that a transition spans.")] = 20,
+    fps: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=100_000, help="The recordings' frames per second."),
+    ] = None,
+) -> None:
+    """Measure behaviour and compare groups, on one HTML page."""
+    from boutline.data.opening import open_dataset
+    from boutline.progress import note
+    from boutline.report.analysis import analyse
+    from boutline.report.page import check_destination, tables_folder, warnings_of, write_report
+    from boutline.report.study import load_study
+
+    check_destination(output)
+    analysis = analyse(
+        load_study(open_dataset(dataset, fps=fps), predictions, fps), width, interval
+    )
+    write_report(analysis, output)
+    for warning in warnings_of(analysis):
+        note(warning)
+    for comparison in analysis.comparisons:
+        print(f"{comparison.groups[1]} against {comparison.groups[0]}: {comparison.verdict()}")
+    print(f"Wrote {output}, and its tables in {tables_folder(output)}.")

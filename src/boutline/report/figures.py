@@ -1,0 +1,183 @@
+"""The report's figures, as SVG whose text stays text."""
+
+import io
+import warnings
+from collections.abc import Callable
+from functools import wraps
+from math import ceil
+from typing import Concatenate, ParamSpec
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.ticker import MaxNLocator
+
+from boutline.behaviour.budget import mean_of_known
+from boutline.behaviour.transitions import transition_shares
+from boutline.plots.ribbons import draw_ribbons
+from boutline.plots.transitions import draw_transitions
+from boutline.report.analysis import Analysis, Animal, Measure, measures
+from boutline.report.study import Session
+
+P = ParamSpec("P")
+
+WIDTH = 10.5
+GROUP_COLOURS = (
+    "#0b6e99",
+    "#d1495b",
+    "#3d8b52",
+    "#e08e0b",
+    "#7b5ea7",
+    "#8c5e3c",
+    "#c85fa5",
+    "#444",
+)
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "boutline",
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#999999",
+    "xtick.color": "#999999",
+    "ytick.color": "#999999",
+    "xtick.labelcolor": "#333333",
+    "ytick.labelcolor": "#333333",
+}
+
+
+def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
+    """Give `draw` a figure, and return what it drew as an element for the page."""
+
+    @wraps(draw)
+    def drawn(*args: P.args, **kwargs: P.kwargs) -> Markup:
+        with rc_context(STYLE), warnings.catch_warnings():
+            # The browser draws the letters, so one that matplotlib's font lacks does no harm.
+            warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+            figure, text = (
+                Figure(layout=ConstrainedLayoutEngine(hspace=0.06, wspace=0.04)),
+                io.StringIO(),
+            )
+            draw(figure, *args, **kwargs)
+            blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+            figure.savefig(text, format="svg", metadata=blank)
+        return Markup("<svg" + text.getvalue().partition("<svg")[2])
+
+    return drawn
+
+
+def group_colours(analysis: Analysis) -> dict[str, str]:
+    groups = analysis.groups
+    return {
+        name: GROUP_COLOURS[i % len(GROUP_COLOURS)] if name or len(groups) == 1 else "#999999"
+        for i, name in enumerate(groups)
+    }
+
+
+def short(name: str, most: int = 32) -> str:
+    """A long name without its middle, so that it leaves room for the figure."""
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+@svg
+def ethogram(figure: Figure, sessions: list[Session], colours: list[str], longest: float) -> None:
+    rows, rates, names = {}, {}, []
+    for s in sessions:
+        for labels, name in (s.labels, short(s.name)), (s.annotation, "annotation"):
+            if labels is not None:
+                key = str(len(rows))
+                rows[key], rates[key] = labels, s.rate
+                names.append(name)
+    figure.set_size_inches(WIDTH, 0.6 + 0.19 * len(rows))
+    ax = figure.subplots()
+    draw_ribbons(ax, rows, colours, rates if sessions[0].fps else None)
+    for text in ax.set_yticklabels(names, size="small"):
+        if text.get_text() == "annotation":
+            text.set(color="#777777", style="italic")
+    ax.set_xlim(0, longest)
+
+
+@svg
+def budgets(figure: Figure, analysis: Analysis) -> None:
+    """A panel per measure: a dot per animal, and a stroke at each group's mean."""
+    study, groups = analysis.study, analysis.groups
+    places = np.arange(len(study.classes))
+    figure.set_size_inches(WIDTH, 0.8 + len(places) * (0.2 + 0.16 * len(groups)))
+    axes = figure.subplots(1, 4, sharey=True)
+    lane = 0.8 / len(groups)
+    for i, (group, colour) in enumerate(group_colours(analysis).items()):
+        each = [measures(animal.tally.whole, study.timed) for animal in groups[group]]
+        middle = places - 0.4 + (i + 0.5) * lane
+        spread = middle + lane * np.linspace(-0.25, 0.25, len(each) + 2)[1:-1, None]
+        for ax, measure in zip(axes, each[0], strict=True):
+            values = np.concatenate([found[measure] for found in each])
+            ax.plot(values.ravel(), spread.ravel(), "o", color=colour, ms=4, mew=0, alpha=0.55)
+            ax.plot(mean_of_known(values), middle, "|", color="#111111", ms=10, mew=1.5)
+            ax.set_title(measure.title)
+    for ax in axes:
+        ax.hlines(places[1:] - 0.5, 0, 1, "#e6e6e6", lw=0.8, transform=ax.get_yaxis_transform())
+        ax.set_xlim(left=-0.03 * ax.get_xlim()[1])
+        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.tick_params(axis="y", length=0)
+    axes[0].set_yticks(places, map(short, study.classes))
+    axes[0].set_ylim(len(places) - 0.5, -0.5)
+
+
+@svg
+def time_course(figure: Figure, analysis: Analysis, measure: Measure) -> None:
+    """A panel per behaviour: each group's mean over animals, and its standard error."""
+    classes = analysis.study.classes
+    axes = _grid(figure, len(classes), 3 if len(classes) in (5, 6, 9) else 4, 1.9)
+    bins = max(len(animal.tally.binned.time) for animal in analysis.animals)
+    middles = (np.arange(bins) + 0.5) * analysis.width
+    for group, colour in group_colours(analysis).items():
+        values = np.full((len(analysis.groups[group]), bins, len(classes)), np.nan)
+        for row, animal in zip(values, analysis.groups[group], strict=True):
+            binned = animal.tally.binned
+            # The scrap of a bin at a recording's end would only add noise.
+            filled = np.flatnonzero(binned.observed[:, 0] >= binned.observed.max() / 4)
+            row[filled] = measures(binned, analysis.study.timed)[measure][filled]
+        mean = mean_of_known(values)
+        others = np.isfinite(values).sum(0) - 1
+        error = np.sqrt(mean_of_known((values - mean) ** 2) / others.clip(1))
+        for ax, line, band in zip(axes, mean.T, error.T, strict=True):
+            ax.fill_between(middles, line - band, line + band, color=colour, alpha=0.16, lw=0)
+            ax.plot(middles, line, color=colour, lw=1.4, marker="o", ms=3 if bins < 30 else 0)
+    for ax, name in zip(axes, classes, strict=True):
+        ax.set_title(short(name), y=1)
+        ax.set(xlim=(0, bins * analysis.width), ylim=(0, None))
+        ax.locator_params(nbins=4)
+    figure.supxlabel("Time (s)" if analysis.study.timed else "Frame", size="medium")
+    figure.supylabel(measure.title, size="medium")
+
+
+@svg
+def transitions(figure: Figure, analysis: Analysis, changes_only: bool) -> None:
+    """A matrix per group: the mean of its animals' percentages."""
+    groups, classes = analysis.groups, [short(name, 24) for name in analysis.study.classes]
+    side = min(WIDTH, 2.4 + 0.25 * len(classes))
+    axes = _grid(figure, len(groups), int(WIDTH // side), side - 0.2, side + 0.6)
+    for ax, (group, animals) in zip(axes, groups.items(), strict=True):
+        counts = np.array([animal.tally.transitions for animal in animals])
+        shares = transition_shares(counts, changes_only=changes_only)
+        draw_transitions(ax, mean_of_known(shares), classes)
+        ax.set_title(_group_title(group, animals, len(groups)))
+
+
+def _group_title(group: str, animals: list[Animal], groups: int) -> str:
+    return f"{short(group) or ('No group' if groups > 1 else 'All')} (n = {len(animals)})"
+
+
+def _grid(
+    figure: Figure, count: int, across: int, height: float, width: float = WIDTH
+) -> list[Axes]:
+    across = min(across, count)
+    down = ceil(count / across)
+    figure.set_size_inches(min(WIDTH, across * width), 0.3 + down * height)
+    grid = figure.add_gridspec(down, across)
+    return [figure.add_subplot(grid[i]) for i in range(count)]

@@ -1,0 +1,129 @@
+"""The labels that a report is about, with where each recording's came from."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from boutline.data.dataset import Dataset
+from boutline.data.recording import UNANNOTATED, Labels
+from boutline.errors import InputError
+from boutline.outputs.labels import predicted_file, read_predicted
+from boutline.outputs.manifest import Manifest, read_manifest
+from boutline.outputs.receipts import digest
+
+PREDICTED, ANNOTATED = "predicted", "annotated"
+TRAINED_ON, EDITED = "predicted, trained on", "predicted, then edited"
+
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """One recording."""
+
+    name: str
+    labels: Labels
+    source: str
+    fps: float | None
+    group: str
+    animal: str
+    """Empty where the metadata does not say, as is `group`."""
+    annotation: Labels | None = None
+    """To show beside a prediction. It never enters a measure."""
+
+    @property
+    def rate(self) -> float:
+        """Frames per unit of time: the second, or else the frame."""
+        return self.fps or 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    title: str
+    sessions: list[Session]
+    """Either all have a frame rate, or none has."""
+    classes: tuple[str, ...]
+    ignore: tuple[str, ...]
+    manifest: Manifest | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def timed(self) -> bool:
+        return self.sessions[0].fps is not None
+
+    @property
+    def predicted(self) -> bool:
+        return self.sessions[0].source != ANNOTATED
+
+
+def listed(names: list[str] | tuple[str, ...], most: int = 12) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
+
+
+def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) -> Study:
+    """The predictions in `folder`, or with no folder the annotations: never some of each."""
+    manifest = _manifest(folder) if folder else None
+    classes, ignore = (manifest or dataset).classes, (manifest or dataset).ignore
+    notes, sessions = [], []
+    for name in dataset.names:
+        if folder and not predicted_file(folder, name):
+            continue
+        entry = manifest.recordings.get(name) if manifest else None
+        if folder:
+            labels, source = read_predicted(folder, name, classes), _source(folder, name, manifest)
+            annotation = _annotation(dataset, name, classes, notes)
+        elif (found := dataset.labels(name)) is not None and (found != UNANNOTATED).any():
+            labels, source, annotation = found, ANNOTATED, None
+        else:
+            continue
+        rate = fps or (entry and entry.fps) or dataset.fps(name)
+        group, animal = (dataset.metadata.get(name, {}).get(key, "") for key in ("group", "animal"))
+        sessions.append(Session(name, labels, source, rate, group, animal, annotation))
+
+    if not sessions and folder:
+        raise InputError(f"it holds no prediction for a recording of {dataset.root}", folder)
+    if not sessions:
+        raise InputError("nothing is annotated. Name a folder of predictions too.", dataset.root)
+    present = {session.name for session in sessions}
+    if absent := [name for name in dataset.names if name not in present]:
+        kind = "prediction" if folder else "annotation"
+        notes.append(f"Left out, having no {kind}: {listed(absent)}.")
+    if manifest and (extra := sorted(set(manifest.recordings) - set(dataset.names))):
+        notes.append(f"Left out, being predicted but not in the dataset: {listed(extra)}.")
+    if edited := [session.name for session in sessions if session.source == EDITED]:
+        notes.append(f"These label files were edited after they were predicted: {listed(edited)}.")
+    if not all(session.fps for session in sessions):
+        notes.append("The frame rate is not known, so time is counted in frames. Give --fps.")
+        sessions = [replace(session, fps=None) for session in sessions]
+    return Study(dataset.root.resolve().name, sessions, classes, ignore, manifest, notes)
+
+
+def _manifest(folder: Path) -> Manifest | None:
+    if not folder.is_dir():
+        raise InputError("there is no such folder of predictions", folder)
+    manifest = read_manifest(folder)
+    if manifest and not manifest.finished:
+        raise InputError("`boutline predict` has not finished here. Run it again.", folder)
+    return manifest
+
+
+def _source(folder: Path, name: str, manifest: Manifest | None) -> str:
+    if not manifest:
+        return PREDICTED
+    entry, path = manifest.recordings.get(name), predicted_file(folder, name)
+    if not entry or not path or digest(path.read_bytes()) != entry.digest:
+        return EDITED
+    return TRAINED_ON if name in manifest.labelled else PREDICTED
+
+
+def _annotation(
+    dataset: Dataset, name: str, classes: tuple[str, ...], notes: list[str]
+) -> Labels | None:
+    """In the model's classes. One that the model lacks shows as not annotated."""
+    try:
+        labels = dataset.labels(name)
+    except InputError as error:
+        notes.append(f"An annotation is not shown. {error}")
+        return None
+    ids = [classes.index(label) if label in classes else UNANNOTATED for label in dataset.classes]
+    return None if labels is None else np.array([*ids, UNANNOTATED], np.int16)[labels]

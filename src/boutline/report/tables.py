@@ -1,0 +1,134 @@
+"""The report's tables, as csv files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from boutline.behaviour.budget import Budget
+from boutline.behaviour.permutation import ALPHA
+from boutline.behaviour.transitions import transition_shares
+from boutline.outputs.tables import csv_bytes
+from boutline.report.analysis import Analysis, measures
+from boutline.report.study import Session, Study
+
+Row = dict[str, Any]
+
+
+def tables(analysis: Analysis) -> dict[str, bytes]:
+    """By file name. A table with no rows is left out."""
+    study, tallies = analysis.study, analysis.tallies
+    start = f"bin_start_{_unit(study)}"
+    rows = {
+        "behaviours.csv": [
+            _about(session) | row
+            for session, tally in tallies.items()
+            for row in _budget_rows(tally.whole, study, 0)
+        ],
+        "animals.csv": [
+            {"animal": animal.name, "group": animal.group, "recordings": len(animal.sessions)} | row
+            for animal in analysis.animals
+            for row in _budget_rows(animal.tally.whole, study, 0)
+        ],
+        "time_bins.csv": [
+            _about(session) | {start: place * analysis.width} | row
+            for session, tally in tallies.items()
+            for place in range(len(tally.binned.time))
+            for row in _budget_rows(tally.binned, study, place)
+        ],
+        "transitions.csv": list(_transition_rows(analysis)),
+        "comparisons.csv": [
+            row | {"measure": row["measure"].key}
+            for place in range(len(analysis.comparisons))
+            for row in comparison_rows(analysis, place)
+        ],
+        "estimate.csv": list(_estimate_rows(study)),
+    }
+    return {
+        name: csv_bytes(list(table[0]), (list(map(_rounded, row.values())) for row in table))
+        for name, table in rows.items()
+        if table
+    }
+
+
+def comparison_rows(analysis: Analysis, place: int) -> Iterator[Row]:
+    """A row for each measure that could be tested."""
+    comparison = analysis.comparisons[place]
+    test = comparison.test
+    for i in np.flatnonzero(np.isfinite(test.p)):
+        measure, behaviour, following = analysis.tests[i]
+        yield {
+            "group_a": comparison.groups[0],
+            "group_b": comparison.groups[1],
+            "behaviour": behaviour,
+            "next_behaviour": following,
+            "measure": measure,
+            "n_a": comparison.counts[0, i],
+            "n_b": comparison.counts[1, i],
+            "mean_a": comparison.means[0, i],
+            "mean_b": comparison.means[1, i],
+            "difference": test.difference[i],
+            "low_95": test.low[i],
+            "high_95": test.high[i],
+            "hedges_g": comparison.effect[i],
+            "p": test.p[i],
+            "p_corrected": comparison.adjusted[i],
+            "significant": bool(comparison.adjusted[i] <= ALPHA),
+            "test": f"{'exact' if test.exact else 'Monte Carlo'} permutation",
+            "paired_animals": comparison.paired,
+        }
+
+
+def _rounded(cell: Any) -> Any:
+    return round(float(cell), 6) if isinstance(cell, float) else cell
+
+
+def _unit(study: Study) -> str:
+    return "s" if study.timed else "frames"
+
+
+def _about(session: Session) -> Row:
+    s = session
+    return {"recording": s.name, "animal": s.animal, "group": s.group, "source": s.source}
+
+
+def _budget_rows(budget: Budget, study: Study, place: int) -> Iterator[Row]:
+    """A row per behaviour, for one bin."""
+    budget = Budget(*(part[place] for part in budget))
+    columns = {
+        f"observed_{_unit(study)}": budget.observed,
+        f"time_{_unit(study)}": budget.time,
+        "bouts": budget.bouts.astype(int),
+        **{measure.key: values for measure, values in measures(budget, study.timed).items()},
+    }
+    for row in zip(study.classes, *(values.tolist() for values in columns.values()), strict=True):
+        yield dict(zip(["behaviour", *columns], row, strict=True))
+
+
+def _transition_rows(analysis: Analysis) -> Iterator[Row]:
+    """The transitions that occur."""
+    classes = analysis.study.classes
+    for session, tally in analysis.tallies.items():
+        counts = tally.transitions
+        shares, changes = transition_shares(counts), transition_shares(counts, changes_only=True)
+        for before, after in np.argwhere(counts).tolist():
+            yield _about(session) | {
+                "before": classes[before],
+                "after": classes[after],
+                "frames": counts[before, after],
+                "percent": shares[before, after],
+                "percent_of_changes": changes[before, after],
+            }
+
+
+def _estimate_rows(study: Study) -> Iterator[Row]:
+    estimate = study.manifest.estimate if study.manifest else None
+    for b in estimate.behaviours if estimate else ():
+        yield {
+            "behaviour": b.name,
+            **b.model_dump(exclude={"name", "time_error"}),
+            "time_error_percent": b.time_error and b.time_error.value,
+            "time_error_low": b.time_error and b.time_error.low,
+            "time_error_high": b.time_error and b.time_error.high,
+            "caution": b.caution(),
+        }
