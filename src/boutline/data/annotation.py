@@ -51,8 +51,12 @@ class Annotation:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        if not all(
+            0 <= (value or 0) < 1e15 for value in (self.fps, self.length, *(self.span or ()))
+        ):
+            raise InputError("it states an impossible frame rate or length", self.file)
         for bout in self.bouts:
-            if not 0 <= bout.start <= bout.end < np.inf:
+            if not 0 <= bout.start <= bout.end < 1e15:
                 cause = f"a bout cannot run from {bout.start:g} to {bout.end:g} {self.unit}"
                 raise InputError(cause, self.file, bout.line)
 

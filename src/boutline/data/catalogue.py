@@ -1,8 +1,9 @@
 """Which files a dataset.yaml names, how they belong together, and every fault in that."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from boutline.data.annotation import OTHER, UNSEEN, Annotation
 from boutline.data.dataset import Split
@@ -62,7 +63,7 @@ class Catalogue:
             paths += (found := matching(pattern, self.root))
             if not found:
                 self.problems.append(f"{self.file}: no file matches `{key}: {pattern}`")
-        self.files += [path for path in dict.fromkeys(paths) if path not in self.files]
+        self.files += paths
         return list(dict.fromkeys(paths))
 
     def _find_recordings(self) -> None:
@@ -98,9 +99,8 @@ class Catalogue:
                 raise InputError(f"'{entry.recording}' has another row above", path, entry.line)
         absent = [name for name in self.sources if name not in self.metadata]
         if strangers and absent:
-            stranger = strangers[0]
-            cause = f"there is no recording '{stranger.recording}'. {suggest(stranger.recording, absent)}"
-            raise InputError(cause, path, stranger.line)
+            name, line = strangers[0].recording, strangers[0].line
+            raise InputError(f"there is no recording '{name}'. {suggest(name, absent)}", path, line)
         for what, names in [
             ("has no row for", absent),
             ("has rows with no recording:", [entry.recording for entry in strangers]),
@@ -111,35 +111,23 @@ class Catalogue:
 
     def _read_annotations(self) -> None:
         streams: dict[str, None] = {}
-        lacking = []
-        paths = [
-            p
-            for p in self._expand("annotations", self.about.annotations)
-            if not self._is_metadata(p)
-        ]
-        for path in paths:
-            found = []
-            with self._collecting(*self._matcher.same(path.name)):
-                found = read_annotations(path, self.about)
-            for annotation in found:
-                streams |= dict.fromkeys(filter(None, annotation.streams))
-                self.labels_found |= {bout.label for bout in annotation.bouts} - {UNSEEN}
-                with self._collecting():
-                    names = self._assigned(annotation) or self._matcher.pair(
-                        annotation, len(found) == 1
-                    )
-                    fps = float(self.metadata.get(names[0], {}).get("fps", 0)) or self.about.fps
-                    if chosen := interpreted(annotation, self.about, fps):
-                        self._add(chosen, names)
-                    else:
-                        lacking += names
+        lacking: list[str] = []
+        for annotation, names in self._paired():
+            streams |= dict.fromkeys(filter(None, annotation.streams))
+            self.labels_found |= {bout.label for bout in annotation.bouts} - {UNSEEN}
+            row = self.metadata.get(names[0], {})
+            chosen = interpreted(annotation, self.about, float(row.get("fps", 0)) or self.about.fps)
+            if chosen and (annotation.bouts or annotation.span or "end" in row):
+                self._add(chosen, names)
+            else:
+                lacking += names
         for stream in self.about.stream if streams else ():
             if stream.casefold() not in map(str.casefold, streams):
                 cause = f"no annotation has the stream '{stream}'. {suggest(stream, streams)}"
                 self.problems.append(f"{self.file}: {cause}")
         if lacking := sorted(set(lacking) - set(self.annotations), key=natural):
-            wanted = " or ".join(self.about.stream)
-            self.notes.append(f"not annotated, for lack of bouts in {wanted}: {', '.join(lacking)}")
+            where = f" in {' or '.join(self.about.stream)}" if self.about.stream else ""
+            self.notes.append(f"not annotated, for lack of any bout{where}: {', '.join(lacking)}")
         for name, row in self.metadata.items():
             if "annotation" in row and name not in {*self.annotations, *self.refused, *lacking}:
                 cause = f"the annotation '{row['annotation']}' of {name} is not among `annotations`"
@@ -147,14 +135,23 @@ class Catalogue:
         self.check_classes("unannotated", self.about.unannotated, sorted(self.labels_found))
         self.check_classes("rename", list(self.about.rename), sorted(self.labels_found))
 
-    def _is_metadata(self, path: Path) -> bool:
-        return path == self.root / (self.about.metadata or "")
-
-    def _assigned(self, annotation: Annotation) -> tuple[str, ...]:
-        """The recordings to which the metadata gives this file or observation."""
-        own = {annotation.title, annotation.file.name, recording_name(annotation.file.name)} - {""}
-        rows = self.metadata.items()
-        return tuple(name for name, row in rows if Path(row.get("annotation", "")).name in own)
+    def _paired(self) -> Iterator[tuple[Annotation, tuple[str, ...]]]:
+        """Each observation with its recordings: those the metadata gives it, or its namesakes."""
+        assigned = defaultdict(list)
+        for name, row in self.metadata.items():
+            if "annotation" in row:
+                assigned[PureWindowsPath(row["annotation"]).name].append(name)
+        for path in self._expand("annotations", self.about.annotations):
+            found = []
+            with self._collecting(*self._matcher.same(path.name)):
+                if path != self.root / (self.about.metadata or ""):
+                    found = read_annotations(path, self.about)
+            for annotation in found:
+                keys = dict.fromkeys([annotation.title, path.name, recording_name(path.name)])
+                groups: list[tuple[str, ...]] = [(n,) for key in keys for n in assigned[key]]
+                with self._collecting():
+                    groups = groups or [self._matcher.pair(annotation, len(found) == 1)]
+                yield from ((annotation, names) for names in groups)
 
     def _add(self, annotation: Annotation, names: tuple[str, ...]) -> None:
         with self._collecting(*names):
@@ -172,7 +169,8 @@ class Catalogue:
                 found = sorted({bout.label for bout in annotation.bouts} - {UNSEEN})
                 cause = (
                     f"'{odd[0].label}' is not among `classes` ({', '.join(self.about.classes)}). "
-                    f"Names found: {', '.join(found[:50])}. Add it there, or to `rename` or `unannotated`."
+                    f"Names found: {', '.join(found[:50])}. "
+                    "Add it there, or to `rename` or `unannotated`."
                 )
                 raise InputError(cause, annotation.file, odd[0].line)
 

@@ -37,7 +37,7 @@ class Description(Section):
     """The streams, tiers or subjects to read. By default, all."""
     classes: Names = ()
     """The behaviours, in order. Any other name is then an error. By default, those found."""
-    rename: dict[Name, Name] = {}
+    rename: dict[Name, Name] = Field(default_factory=dict)
     """Labels to be read as others."""
     unannotated: Names = ()
     """Labels that mean "not annotated"."""

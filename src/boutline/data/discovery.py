@@ -108,9 +108,11 @@ def draft_description(folder: Path) -> str:
     elif kind != "video":
         lines.append("fps:  # FILL IN the frames per second, such as 30")
     streams = list(dict.fromkeys(s for a in annotations for s in a.streams if s))
+    layered = len(streams) > 1 and all(a.format == "Caltech" for a in annotations)
     if len(streams) > 1:
-        lines.append(_line("stream", streams[0], f"CHECK. Found: {', '.join(streams[:20])}"))
-    read = streams[:1] if len(streams) > 1 else [*streams, ""]
+        line = _line("stream", streams[0], f"CHECK. Found: {', '.join(streams[:20])}")
+        lines.append(line if layered else f"# {line}")
+    read = streams[:1] if layered else [*streams, ""]
     labels = sorted({b.label for a in annotations for b in a.bouts if b.stream in read} - {""})
     if fillers := [label for label in labels if label.casefold() in FILLERS]:
         lines.append(_line("unannotated", fillers, 'CHECK that these mean "not annotated"'))
@@ -136,7 +138,7 @@ def _patterns(files: Sequence[Path], folder: Path) -> str | list[str]:
         groups[path.parent, path.suffix].append(path)
     patterns = []
     for (parent, suffix), group in groups.items():
-        shared = os.path.commonprefix([path.name[::-1] for path in group])[::-1]
+        shared = os.path.commonprefix([path.name[::-1] for path in group])[::-1]  # noqa: RUF071
         starts = [i for i, letter in enumerate(shared) if letter in "._-"]
         endings = [".csv.gz", suffix, *(shared[i:] for i in reversed(starts))]
         tried = [*(f"*{ending}" for ending in endings), f"*DLC*{suffix}"]

@@ -83,7 +83,7 @@ class LabFolder(Dataset):
 
     def files(self) -> list[Path]:
         """Every file that the dataset's content depends on."""
-        return list(self.catalogue.files)
+        return list(dict.fromkeys(self.catalogue.files))
 
     def read(self, name: str, *, labels: bool = True) -> Recording:
         recording = self.source(name).read(name, self.recipe)

@@ -9,7 +9,7 @@ from boutline.data.recording import UNANNOTATED, Labels
 from boutline.errors import InputError
 
 MOMENT_SECONDS, MOMENT_SHARE, MOMENT_FRAMES = 3.0, 0.2, 2
-"""Lengths may differ by these seconds, if that is at most this share; and always by these frames."""
+"""Lengths may differ by these seconds, up to this share, and always by these frames."""
 
 Tell = Callable[[str], None]
 
@@ -65,8 +65,8 @@ class Placing:
 
     @property
     def stated_frames(self) -> int | None:
-        """The recording's length, or the observed part's, as far as the annotation tells."""
-        stated = self.annotation.span[1] if self.annotation.span else self.annotation.length
+        """The recording's length, or else the observed part's, as far as the annotation tells."""
+        stated = self.annotation.length or (self.annotation.span or (0, 0))[1]
         return to_frame(stated * self.scale) if stated else None
 
     def labels(self, frames: int, classes: Sequence[str]) -> Labels:

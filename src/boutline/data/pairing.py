@@ -14,7 +14,7 @@ from boutline.errors import InputError, suggest
 ENDINGS = SUFFIXES | {
     f".{e}" for e in ("csv", "tsv", "txt", "gz", "xlsx", "eaf", "npy", "h5", "hdf5")
 }
-ENDINGS |= {".analysis", ".predictions", ".slp"}
+ENDINGS |= {".analysis", ".predictions", ".slp", ".boris"}
 NETWORKS = (r"(?:DLC|DeepCut)_?[A-Za-z]*[Nn]et", r"(?:DLC|DeepCut)_.*shuffle\d", "_superanimal_")
 """How the part begins that DeepLabCut appends to a video's name."""
 FILLERS = re.compile(

@@ -5,6 +5,7 @@ turns it into that one's frame. NaN marks what is missing until the last step.
 """
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
@@ -26,58 +27,67 @@ SLOW = 0.1
 
 def pose_features(points: Array, rows: int, seconds: float, recipe: PoseRecipe) -> Array:
     """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32."""
-    features = np.empty((rows, pose_width(recipe)), np.float32, order="F")
+    features = np.empty((pose_width(recipe), rows), np.float32)
     with np.errstate(all="ignore"):
         tracks, seen = _tracks(points, rows)
-        tracks /= _body_length(tracks[:, _anchors(recipe)])
+        tracks /= _body_length(tracks[_anchors(recipe)])
         for i, column in enumerate(_columns(tracks, seen, rows / seconds, recipe)):
-            features[:, i] = _bridged(column)
-    return np.ascontiguousarray(features)
+            features[i] = column
+    return features.T
 
 
+@cache
 def pose_width(recipe: PoseRecipe) -> int:
-    shape = len(recipe.animals), len(recipe.parts), 1
+    shape = len(recipe.parts), len(recipe.animals), 1
     with np.errstate(all="ignore"):
         return sum(1 for _ in _columns(np.zeros(shape, complex), np.zeros(shape), 1, recipe))
 
 
 def _columns(tracks: Array, seen: Array, fps: float, recipe: PoseRecipe) -> Iterator[Array]:
-    """Each feature in turn, from (animals, parts, rows) positions in body lengths."""
+    """Each feature in turn, from (parts, animals, rows) positions in body lengths.
+
+    A tracker's identities are often arbitrary, and swap. So most measures are also, or only,
+    given as their least and greatest value among the animals.
+    """
     anchors = _anchors(recipe)
     front, rear = (recipe.parts.index(part) for part in recipe.axis or recipe.parts[:1] * 2)
-    centres = _mean(tracks[:, sorted({front, rear})], axis=1)
-    headings = _direction(tracks[:, front] - tracks[:, rear])
-    for animal, (body, heading) in enumerate(zip(tracks, headings, strict=True)):
-        yield from seen[animal]
-        for a, b in _pairs(len(body), anchors, front, rear):
-            yield _log(body[a] - body[b], NEAR)
-        for part in body:
-            yield _log(_change(part) * fps, SLOW)
-        if front != rear:
-            velocity = _mean(_change(body[anchors]), axis=0) * fps * heading.conj()
-            yield np.arcsinh(velocity.real)
-            yield np.arcsinh(np.abs(velocity.imag))
-            yield np.arcsinh(np.abs(_change(heading)) * fps)
-            for part in (part for part in anchors if part not in (front, rear)):
-                yield (
-                    _direction(body[front] - body[part])
-                    * _direction(body[part] - body[rear]).conj()
-                ).real
-        if len(tracks) == 1:
-            continue
+    heading = _direction(tracks[front] - tracks[rear])
+    social = len(recipe.animals) > 1
 
-        nearest = _nearest(centres, animal)
-        rows = np.arange(len(nearest))
-        other = tracks[nearest, np.array(anchors)[:, None], rows]
-        for a, b in combinations_with_replacement(range(len(anchors)), 2):
-            yield _log(body[anchors[a]] - other[b], NEAR)
-        gaps = np.stack([np.fmin.reduce(np.abs(other - body[part])) for part in anchors])
-        yield from _log(gaps, NEAR)
-        yield _log(np.fmin.reduce(gaps), NEAR)
-        yield np.arcsinh(_change(_mean(gaps, axis=0)) * fps)
-        if front != rear:
-            yield (_direction(centres[nearest, rows] - centres[animal]) * heading.conj()).real
-            yield (headings[nearest, rows] * heading.conj()).real
+    def given(measure: Array, own: bool = True, pooled: bool = social) -> Iterator[Array]:
+        values = np.stack([_bridged(column) for column in measure])
+        yield from values if own else ()
+        yield from (values.min(axis=0), values.max(axis=0)) if pooled else ()
+
+    for part, track in enumerate(tracks):
+        pooled = social and part in anchors
+        yield from given(seen[part], pooled=pooled)
+        yield from given(_log(_change(track) * fps, SLOW), pooled=pooled)
+    for a, b in _pairs(len(tracks), anchors, front, rear):
+        yield from given(_log(tracks[a] - tracks[b], NEAR), pooled=False)
+    if front != rear:
+        velocity = _mean(_change(tracks[anchors])) * fps * heading.conj()
+        for speed in (velocity.real, np.abs(velocity.imag), np.abs(_change(heading)) * fps):
+            yield from given(np.arcsinh(speed))
+        for part in sorted(set(anchors) - {front, rear}):
+            bend = (tracks[front] - tracks[part]) * (tracks[part] - tracks[rear]).conj()
+            yield from given(_direction(bend).real, pooled=False)
+    if not social:
+        return
+
+    centre = _mean(tracks[[front, rear]])
+    neighbour = _nearest(centre), np.arange(tracks.shape[2])
+    other = np.stack([tracks[part][neighbour] for part in anchors])
+    for a, b in combinations_with_replacement(range(len(anchors)), 2):
+        yield from given(_log(tracks[anchors[a]] - other[b], NEAR), own=False)
+    gaps = np.stack([np.fmin.reduce(np.abs(other - tracks[part])) for part in anchors])
+    for gap in gaps:
+        yield from given(_log(gap, NEAR))
+    yield from given(_log(np.fmin.reduce(gaps), NEAR), own=False)
+    yield from given(np.arcsinh(_change(_mean(gaps)) * fps), own=False)
+    if front != rear:
+        yield from given((_direction(centre[neighbour] - centre) * heading.conj()).real)
+        yield from given((heading[neighbour] * heading.conj()).real, own=False)
 
 
 def _anchors(recipe: PoseRecipe) -> list[int]:
@@ -97,16 +107,16 @@ def _pairs(parts: int, anchors: list[int], front: int, rear: int) -> list[tuple[
 def _tracks(points: Array, rows: int) -> tuple[Array, Array]:
     """Each point's mean position within each row, and the share of frames that have it.
 
-    Both are (animals, parts, rows).
+    Both are (parts, animals, rows).
     """
     frames, steps = len(points), min(rows, len(points))
     edges = np.arange(steps + 1) * frames // steps
-    tracks = np.empty((*points.shape[1:], steps), np.complex64)
+    tracks = np.empty((*points.shape[:0:-1], steps), np.complex64)
     seen = np.empty(tracks.shape, np.float32)
     stride = max(1, BLOCK * steps // points.size)
     for first in range(0, steps, stride):
         cuts = edges[first : first + stride + 1]
-        block = points[cuts[0] : cuts[-1]].transpose(1, 2, 0).copy()
+        block = points[cuts[0] : cuts[-1]].T.copy()
         present = ~np.isnan(block)
         block[~present] = 0
         counts = np.add.reduceat(present, cuts[:-1] - cuts[0], axis=2, dtype=np.float32)
@@ -127,34 +137,35 @@ def _body_length(tracks: Array) -> float:
     With a single point per animal, it is how far the points usually are from their middle.
     """
     sample = tracks[..., :: max(1, tracks.shape[2] // SAMPLE)]
-    spans = [
-        np.abs(sample[:, a] - sample[:, b]) for a, b in combinations(range(sample.shape[1]), 2)
-    ]
-    for candidates in (spans, [np.abs(sample - _mean(sample.ravel(), axis=0))]):
+    spans = [np.abs(a - b) for a, b in combinations(sample, 2)]
+    for candidates in (spans, [np.abs(sample - _mean(sample.ravel()))]):
         usual = [np.median(span[span > 0]) for span in candidates if (span > 0).any()]
         if usual:
             return float(np.mean(usual))
     return 1.0
 
 
-def _nearest(centres: Array, animal: int) -> Array:
-    """(rows,) the other animal that is closest to this one."""
-    others = np.delete(np.arange(len(centres)), animal)
-    distances = np.nan_to_num(np.abs(centres[others] - centres[animal]), nan=np.inf)
-    nearest: Array = others[distances.argmin(axis=0)]
+def _nearest(centres: Array) -> Array:
+    """(animals, rows) the other animal that is closest to each."""
+    nearest = np.empty(centres.shape, np.intp)
+    for animal, centre in enumerate(centres):
+        others = np.delete(np.arange(len(centres)), animal)
+        distances = np.nan_to_num(np.abs(centres[others] - centre), nan=np.inf)
+        nearest[animal] = others[distances.argmin(axis=0)]
     return nearest
 
 
 def _change(values: Array) -> Array:
     """The change per row along the last axis: the mean of the steps into and out of it."""
-    steps = np.diff(values, prepend=np.nan, append=np.nan).astype(values.dtype)
-    return _mean(np.stack([steps[..., :-1], steps[..., 1:]]), axis=0)
+    steps = np.full((2, *values.shape), np.nan, values.dtype)
+    steps[0, ..., 1:] = steps[1, ..., :-1] = np.diff(values)
+    return _mean(steps)
 
 
-def _mean(values: Array, axis: int) -> Array:
-    """The mean of what is not missing."""
+def _mean(values: Array) -> Array:
+    """The mean along the first axis of what is not missing."""
     present = ~np.isnan(values)
-    mean: Array = np.where(present, values, 0).sum(axis) / present.sum(axis, np.float32)
+    mean: Array = np.where(present, values, 0).sum(0) / present.sum(0, np.float32)
     return mean
 
 

@@ -22,6 +22,7 @@ from boutline.data.recording import Array, Recording, resample
 from boutline.data.video import is_video, read_video, video_timeline
 from boutline.errors import InputError
 from boutline.limits import check_limit
+from boutline.progress import note
 
 Kind = Literal["pose", "array", "table", "video"]
 
@@ -58,8 +59,9 @@ class Source:
         """The recipe for files like this. Columns named after `behaviours` are not features."""
         match kind_of(self.path):
             case "pose":
+                fps = self._known_fps()
                 pose = read_pose(self.path, about.pose.confidence).completing(about.pose)
-                rate = min(pose.fps, self._known_fps())
+                rate = min(pose.fps, fps)
                 return Recipe(width=pose_width(pose), fps=rate, source_fps=self.fps, pose=pose)
             case "video":
                 width = read_video(self.path, about.video).features.shape[1]
@@ -80,15 +82,19 @@ class Source:
             return self.from_pose(name, read_pose(self.path, recipe.pose.confidence), recipe)
         values = self._values(recipe)
         check_finite(values, self.path)
-        rows = self._rows(len(values), recipe)
+        rows = self.rows(len(values), recipe)
         fps = self.fps and self.fps * rows / len(values)
         return Recording(name, _at_length(values, rows), fps, source_frames=len(values))
 
     def from_pose(self, name: str, pose: Pose, recipe: Recipe) -> Recording:
         assert recipe.pose
         frames = len(pose.points)
-        rows, seconds = self._rows(frames, recipe), frames / self._known_fps()
-        features = pose_features(pose.chosen(recipe.pose), rows, seconds, recipe.pose)
+        rows, seconds = self.rows(frames, recipe), frames / self._known_fps()
+        points = pose.chosen(recipe.pose)
+        for animal, lost in zip(recipe.pose.animals, np.isnan(points).all((0, 2)), strict=True):
+            if lost:
+                note(f"{name}: {animal} has no tracked point, so its labels will mean little")
+        features = pose_features(points, rows, seconds, recipe.pose)
         return Recording(name, features, rows / seconds, source_frames=frames)
 
     def frames(self, recipe: Recipe | None) -> int:
@@ -121,7 +127,7 @@ class Source:
         self._check_width(values, recipe)
         return values
 
-    def _rows(self, frames: int, recipe: Recipe) -> int:
+    def rows(self, frames: int, recipe: Recipe) -> int:
         rows = max(1, round(frames * recipe.fps / self.fps)) if recipe.fps and self.fps else frames
         if rows > 100 * frames:
             cause = f"at {self.fps:g} fps it is too slow for features at {recipe.fps:g} a second"
@@ -130,8 +136,8 @@ class Source:
 
     def _known_fps(self) -> float:
         if not self.fps:
-            cause = "pose files do not state their frame rate. Set `fps` in dataset.yaml, or --fps."
-            raise InputError(cause, self.path)
+            cause = "pose files do not state their frame rate. "
+            raise InputError(cause + "Set `fps` in dataset.yaml, or give --fps.")
         return self.fps
 
     def _check_kind(self, recipe: Recipe) -> None:

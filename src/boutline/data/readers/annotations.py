@@ -5,7 +5,7 @@ from pathlib import Path
 from boutline.data.annotation import Annotation
 from boutline.data.description import Description
 from boutline.data.readers import plain
-from boutline.data.readers.boris import read_boris
+from boutline.data.readers.boris import read_boris, read_project
 from boutline.data.readers.caltech import is_caltech, read_caltech
 from boutline.data.readers.elan import is_elan, read_elan
 from boutline.data.readers.table import Table, open_tables, signature
@@ -20,8 +20,8 @@ def read_annotations(path: Path, about: Description) -> list[Annotation]:
         return [read_elan(path)]
     if is_caltech(start):
         return [read_caltech(path)]
-    if path.suffix.lower() == ".boris":
-        raise InputError("this is a BORIS project. Export its events as a table.", path)
+    if start.lstrip(b"\xef\xbb\xbf \r\n").startswith(b"{"):
+        return read_project(path)
     tables = open_tables(path)
     found = [entry for table in tables for entry in _bouts(table, about) or ()]
     for table in tables:

@@ -1,14 +1,16 @@
-"""BORIS's exports of events: tabular (a row per START and STOP) or aggregated (a row per bout)."""
+"""BORIS: a project, or its events as a tabular (START and STOP rows) or aggregated export."""
 
 import re
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
 from boutline.data.annotation import Annotation, Bout, Unit
-from boutline.data.readers.table import Rows, Table, is_number, key
+from boutline.data.readers.table import Rows, Table, is_number, key, text
 from boutline.data.recording import Array
 from boutline.errors import InputError
+from boutline.files import read_json
 
 BEHAVIOUR = ("behavior", "behaviour")
 KIND = ("status", "behavior type", "behaviour type")
@@ -30,6 +32,50 @@ def read_boris(table: Table) -> list[Annotation] | None:
         table.refuse(column, np.array(titles) == "", "names no observation")
     groups = list(rows.groups(titles)) or [(preamble.get("observation id", ""), rows)]
     return [_observation(title, events, preamble) for title, events in groups]
+
+
+def read_project(path: Path) -> list[Annotation]:
+    """The observations in a .boris file."""
+    project = read_json(path)
+    try:
+        ethogram = project["behaviors_conf"].values()
+        points = {entry["code"] for entry in ethogram if "point" in entry["type"].lower()}
+        found = [_stored(path, *item, points) for item in project["observations"].items()]
+    except InputError:
+        raise
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"damaged, or not a BORIS project ({error!r})", path) from None
+    if not found:
+        raise InputError("this project has no observation", path)
+    return found
+
+
+def _stored(path: Path, title: str, observation: dict[str, Any], points: set[str]) -> Annotation:
+    if observation["type"] == "IMAGES":
+        raise InputError(f"'{title}' is an observation of pictures. Export its events.", path)
+    videos = observation["file"].get("1", []) if observation["type"] == "MEDIA" else []
+    lengths, rates = (
+        [float(observation.get("media_info", {}).get(what, {}).get(v) or 0) for v in videos]
+        for what in ("length", "fps")
+    )
+    shift = float(observation.get("time offset", 0))
+    first, last = map(float, observation.get("observation time interval", (0, 0)))
+    events, kinds, modifiers = [], [], []
+    for time, subject, code, modifier, *_ in observation["events"]:
+        events.append(Bout(text(code), float(time) - shift, float(time) - shift, text(subject)))
+        kinds.append("POINT" if code in points else "STATE")
+        modifiers.append(modifier)
+    return Annotation(
+        file=path,
+        format="BORIS",
+        unit="seconds",
+        bouts=_join(events, kinds, modifiers, path),
+        title=text(title),
+        media=tuple(PureWindowsPath(video).name for video in videos),
+        fps=(rates[0] or None) if len(set(rates)) == 1 else None,
+        length=sum(lengths) if videos and all(lengths) else None,
+        span=(first, last) if last > first and events else None,
+    )
 
 
 def _is_header(names: list[str]) -> bool:
@@ -75,11 +121,13 @@ def _observation(title: str, rows: Rows, preamble: dict[str, str]) -> Annotation
     if "" in labels:
         raise InputError("this event has no behaviour", path, rows.lines[labels.index("")])
     events = list(map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines))
+    columns = (rows.texts(name) for name in rows.names if name.startswith("modifier"))
+    modifiers = list(zip(labels, *columns, strict=True))
     return Annotation(
         file=path,
         format="BORIS",
         unit=unit,
-        bouts=events if aggregated else _join(events, kinds, rows),
+        bouts=events if aggregated else _join(events, kinds, modifiers, path),
         title=title,
         media=media,
         fps=fps,
@@ -88,15 +136,18 @@ def _observation(title: str, rows: Rows, preamble: dict[str, str]) -> Annotation
     )
 
 
-def _join(events: list[Bout], kinds: list[str], rows: Rows) -> list[Bout]:
-    """Each START with the next STOP of its subject, behaviour and modifiers."""
-    modifiers = [rows.texts(name) for name in rows.names if name.startswith("modifier")]
+def _join(events: list[Bout], kinds: list[str], modifiers: list[Any], path: Path) -> list[Bout]:
+    """Each START with the next STOP of its subject, behaviour and modifiers.
+
+    A project stores neither word: there, a STATE event starts its behaviour or else stops it.
+    """
     bouts: list[Bout] = []
     running: dict[tuple[str, ...], Bout] = {}
-    path = rows.table.path
-    order = sorted(range(len(events)), key=lambda i: events[i].start)
-    for event, kind, i in ((events[i], kinds[i], i) for i in order):
-        state = (event.stream, event.label, *(column[i] for column in modifiers))
+    timed = sorted(zip(events, kinds, modifiers, strict=True), key=lambda entry: entry[0].start)
+    for event, kind, modifier in timed:
+        state = event.stream, event.label, modifier
+        if kind == "STATE" and event.line is None:
+            kind = "STOP" if state in running else "START"
         if kind == "POINT":
             bouts.append(event)
         elif kind == "START" and state not in running:
@@ -111,7 +162,7 @@ def _join(events: list[Bout], kinds: list[str], rows: Rows) -> list[Bout]:
         else:
             raise InputError(f"expected START, STOP or POINT, found '{kind}'", path, event.line)
     for event in running.values():
-        cause = f"this START of '{event.label}' has no STOP. Fix unpaired events in BORIS."
+        cause = f"the START of '{event.label}' at {event.start:g} has no STOP. Add it in BORIS."
         raise InputError(cause, path, event.line)
     return bouts
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from boutline.data.annotation import UNSEEN, Annotation, Bout
+from boutline.data.annotation import Annotation, Bout
 from boutline.data.readers.table import text
 from boutline.errors import InputError
 
@@ -29,16 +29,14 @@ def read_elan(path: Path) -> Annotation:
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"damaged, or not an ELAN file ({error})", path) from None
 
-    bouts, notes = [], []
+    bouts = []
     for tier in root.iter("TIER"):
         name, entries = text(tier.get("TIER_ID", "")), tier.findall("ANNOTATION/*")
         labels = [text(entry.findtext("ANNOTATION_VALUE", "")) for entry in entries]
         if not any(labels):  # a tier per behaviour, with nothing typed into its annotations
             labels = [name] * len(labels)
-        elif UNSEEN in labels:
-            notes.append(
-                f"{labels.count(UNSEEN)} empty annotations in '{name}' count as not annotated"
-            )
+        if root.get("AUTHOR") == "Boutline" and len(root.findall("TIER")) == 1:
+            name = ""  # a corrected prediction is of whichever stream the model learnt
         for entry, label in zip(entries, labels, strict=True):
             start, end = spans[entry.attrib["ANNOTATION_ID"]]
             bouts.append(Bout(label, (start + origin) / 1000, (end + origin) / 1000, name))
@@ -49,7 +47,6 @@ def read_elan(path: Path) -> Annotation:
         unit="seconds",
         bouts=bouts,
         media=(video,) if video else (),
-        notes=notes,
     )
 
 

@@ -173,24 +173,22 @@ def _flagged(table: Table, header: int, classes: Sequence[str]) -> Annotation:
     counters = [i for i, name in enumerate(names) if key(name) in FRAME or (i == 0 and not name)]
     used = [i for i, name in enumerate(names) if name and key(name) not in FRAME + TIME + RECORDING]
     listed = [i for i in used if key(names[i]) in map(key, (*classes, "background"))]
-    if len({key(names[i]) for i in used}) < len(used):
-        raise InputError("several columns have the same name", table.path, header)
-    pieces: dict[int, list[Array]] = {i: [] for i in used}
+    pieces: dict[int, list[Array]] = {}
     frames, following = 0, None
     for block in table.blocks(header):
+        if not frames and classes and listed and not block[used].isin((-1, 0, 1)).all(axis=None):
+            used = listed  # features stand beside the labels, as in SimBA's tables
+        if len({key(names[i]) for i in used}) < len(used):
+            raise InputError("several columns have the same name", table.path, header)
         frames += len(block)
         if counters and block[counters[0]].notna().any():
             following = check_consecutive(table, block[counters[0]], following)
-        for i in list(pieces):
+        for i in used:
             values = table.numbers(block[i], required=True)
-            odd = ~np.isin(values, (-1, 0, 1))
-            if odd.any() and classes and listed and i not in listed:
-                pieces = {i: pieces[i] for i in listed}  # features beside the labels, as in SimBA
-                break
             advice = "" if i in listed else ". If it is no behaviour, list those under `classes`"
-            table.refuse(block[i], odd, f"('{names[i]}') is not 0, 1 or -1{advice}")
-        for i in pieces:
-            pieces[i].append(table.numbers(block[i], required=True).astype(np.int8))
+            cause = f"('{names[i]}') is not 0, 1 or -1{advice}"
+            table.refuse(block[i], ~np.isin(values, (-1, 0, 1)), cause)
+            pieces.setdefault(i, []).append(values.astype(np.int8))
     if not pieces or not frames:
         raise InputError("there is no column of 0 and 1 for a behaviour", table.path, header)
     bouts = []

@@ -37,7 +37,7 @@ def read_sleap(file: Any, path: Path, confidence: float) -> Pose:
         xy = _read(tracks, frames)
         scores = _read(file["point_scores"], frames) if "point_scores" in file else None
         if scores is not None:
-            scores[scores == 0] = np.nan  # what SLEAP gives a point that a person placed
+            scores[scores == 0] = np.nan  # no network scored this point
         points[frames] = sure_points(xy[..., 0], xy[..., 1], scores, confidence)
     return Pose(path, "SLEAP", tuple(names), tuple(parts), points)
 

@@ -69,7 +69,7 @@ class Table:
             lines = list(islice(stream, HEAD))
             if any("\0" in line for line in lines):
                 raise InputError("this is not UTF-8 text. Save it as UTF-8.", path)
-            self.separator = "," if sheet else max("\t;,|", key=lambda s: _evidence(lines, s))
+            self.separator = "," if sheet else _separator(lines[:60])
             rows = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
             self.head = [[cell.strip() for cell in row] for row in rows]
 
@@ -231,7 +231,12 @@ def open_tables(path: Path) -> list[Table]:
     return [Table(path, sheet) for sheet in sheets if sheet.strip()] or [Table(path, "")]
 
 
-def _evidence(lines: list[str], separator: str) -> int:
-    """How many lines `separator` cuts into equally many cells."""
-    rows = csv.reader(lines[:60], delimiter=separator, skipinitialspace=True)
-    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+def _separator(lines: list[str]) -> str:
+    """The one that cuts the most lines into equally many cells. Spaces only part numbers."""
+
+    def evidence(separator: str) -> int:
+        rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    best, last = max("\t;,|", key=evidence), "".join(lines[-1:]).split()
+    return " " if not evidence(best) and sum(map(is_number, last)) > 1 else best
