@@ -4,10 +4,13 @@ A symmetric matrix S is held as its band: `band[t, d] = S[t, t + d]`. Recordings
 share one band, and their cells that reach past an end are zero.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from boutline.boundaries.events import Boundaries
+from boutline.boundaries.recursion import cut_recursively, whole_scores
 from boutline.boundaries.settings import ParsingSettings
 from boutline.data.recording import Array
 
@@ -15,8 +18,8 @@ from boutline.data.recording import Array
 def block_sums(band: Array, longest: int) -> Array:
     """(longest + 1, time + 1): at [n, t], the sum of the n × n block that starts at S[t, t]."""
     length = len(band)
-    sums = np.zeros((longest + 1, length + 1))
-    row = np.zeros(length)
+    sums = np.zeros((longest + 1, length + 1), band.dtype)
+    row = np.zeros(length, band.dtype)
     for n in range(1, longest + 1):
         if n <= band.shape[1]:
             row += band[:, n - 1] if n == 1 else 2.0 * band[:, n - 1]
@@ -44,25 +47,7 @@ class Kernel:
 
 def kernel_scores(band: Array, reach: int) -> Array:
     """The boundary score of every step of one recording."""
-    return Kernel(band, reach).scores(np.arange(len(band)), 0, len(band))
-
-
-class RangeMaxima:
-    """Finds the first highest score of any range in constant time (a sparse table)."""
-
-    def __init__(self, scores: Array, longest: int) -> None:
-        self._scores = scores
-        self._best = np.tile(np.arange(len(scores), dtype=np.int32), (longest.bit_length(), 1))
-        for power in range(1, len(self._best)):
-            below, half = self._best[power - 1], 2 ** (power - 1)
-            self._best[power, :-half] = self._higher(below[:-half], below[half:])
-
-    def _higher(self, first: Array, second: Array) -> Array:
-        return np.where(self._scores[first] >= self._scores[second], first, second)
-
-    def __call__(self, starts: Array, stops: Array) -> Array:
-        power = np.frexp(stops - starts)[1] - 1
-        return self._higher(self._best[power, starts], self._best[power, stops - (1 << power)])
+    return whole_scores(Kernel(band, reach).scores, len(band))
 
 
 def parse_recursively(
@@ -73,53 +58,21 @@ def parse_recursively(
     padding: bool = True,
     rng: np.random.Generator | None = None,
 ) -> Boundaries:
-    """Recursive TSM Parsing, for all parts of one level at once.
+    """Recursive TSM Parsing.
 
     `parts` holds the starts and stops of the recordings in the band. With `rng`, each cut is
     sampled, as in training. Without `padding`, a part keeps the scores that the whole had.
-
-    Padding changes only the scores near a part's ends. So the best step is one of those or the
-    best of the rest, and a part costs the same at any length, however lopsided the recursion.
     """
-    starts, stops = parts or (np.array([0]), np.array([len(band)]))
-    kernel, reach = Kernel(band, settings.reach), settings.reach
-    whole = kernel.scores(np.arange(len(band)), 0, len(band))
-    totals = np.concatenate([[0], whole.cumsum()])
-    best_within = None if rng else RangeMaxima(whole, int((stops - starts).max()))
-    found = [(np.empty(0, int), np.empty(0), np.empty(0, int))]
-
-    while (long := stops - starts >= settings.shortest).any():
-        start, stop = starts[long, None], stops[long, None]
-        if best_within:
-            steps, open_ = _contenders(start, stop, reach, best_within)
-        else:
-            steps = start + np.arange((stop - start).max())
-            open_ = steps < stop
-        steps = np.where(open_, steps, start)
-        scores = kernel.scores(steps, start, stop) if padding else whole[steps]
-        changes = ((scores - whole[steps]) * open_).sum(1, keepdims=True)
-        means = (totals[stop] - totals[start] + changes) / (stop - start)
-        scores = np.where(open_, scores, -np.inf)
-
-        choice = _sample(scores, stop - start, settings.top, rng) if rng else scores.argmax(1)
-        cut = np.flatnonzero(scores.max(1) - means[:, 0] >= settings.contrast)
-        cuts = steps[cut, choice[cut]]
-        found.append((cuts, scores[cut, choice[cut]], np.full(len(cuts), len(found))))
-        starts = np.concatenate([start[cut, 0], cuts + 1])
-        stops = np.concatenate([cuts, stop[cut, 0]])
-
-    boundaries = Boundaries(*map(np.concatenate, zip(*found, strict=True)))
-    return boundaries[boundaries.times.argsort()]
-
-
-def _contenders(
-    start: Array, stop: Array, reach: int, best_within: RangeMaxima
-) -> tuple[Array, Array]:
-    """The steps of each part that may be its best, in order, and a mask of those that exist."""
-    first, last = start + reach, stop - reach
-    head, tail, roomy = start + np.arange(reach), last + np.arange(reach), first < last
-    middle = best_within(np.where(roomy, first, start), np.where(roomy, last, stop))
-    return np.hstack([head, middle, tail]), np.hstack([head < stop, roomy, tail >= first])
+    kernel = Kernel(band, settings.reach)
+    return cut_recursively(
+        kernel.scores if padding else lambda steps, *part: kernel.scores(steps, 0, len(band)),
+        settings.reach,
+        parts or (np.array([0]), np.array([len(band)])),
+        shortest=settings.shortest,
+        worth=lambda best, mean: best - mean >= settings.contrast,
+        skip=1,
+        sample=partial(_sample, top=settings.top, rng=rng) if rng else None,
+    )
 
 
 def _sample(scores: Array, lengths: Array, top: float, rng: np.random.Generator) -> Array:
