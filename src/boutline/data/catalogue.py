@@ -12,6 +12,7 @@ from boutline.data.labelling import interpreted
 from boutline.data.pairing import Matcher, name_files, recording_name
 from boutline.data.readers.annotations import read_annotations
 from boutline.data.readers.metadata import read_metadata
+from boutline.data.readers.table import spelling
 from boutline.errors import InputError, suggest
 from boutline.limits import check_limit
 
@@ -151,6 +152,13 @@ class Catalogue:
                 groups: list[tuple[str, ...]] = [(n,) for key in keys for n in assigned[key]]
                 with self._collecting():
                     groups = groups or [self._matcher.pair(annotation, len(found) == 1)]
+                video = [
+                    name for media in annotation.media[:1] for name in self._matcher.same(media)
+                ]
+                if video and groups and groups[0][0] not in video:
+                    self.notes.append(
+                        f"{path.name} pairs with {groups[0][0]}, though its video is {video[0]}"
+                    )
                 yield from ((annotation, names) for names in groups)
 
     def _add(self, annotation: Annotation, names: tuple[str, ...]) -> None:
@@ -184,7 +192,7 @@ class Catalogue:
             with self._collecting():
                 if "\n" in name or "\r" in name:
                     raise InputError(f"the label {name!r} has a line break", *where.get(name, ()))
-                first = spellings.setdefault(" ".join(name.casefold().split()), name)
+                first = spellings.setdefault(spelling(name), name)
                 if first != name and not listed:
                     cause = (
                         f"'{name}' is also spelled '{first}'. Under `classes`, list one spelling "

@@ -29,7 +29,7 @@ class Description(Section):
     """Patterns for the pose, feature or video files, one file per recording."""
     annotations: Names = ()
     """Patterns for the annotation files."""
-    fps: float | None = Field(None, ge=1e-6, le=1e6)
+    fps: float | None = Field(default=None, ge=1e-6, le=1e6)
     """Frames per second of the pose or feature files."""
     metadata: str | None = None
     """A table with a row per recording."""
@@ -47,11 +47,11 @@ class Description(Section):
     """What the time between bouts is."""
     ignore: Names | None = None
     """Classes left out of Edit and F1. By default, `other`."""
-    points: float = Field(0, ge=0)
+    points: float = Field(default=0, ge=0)
     """The seconds that a point event lasts. With 0, point events are left out."""
     units: Unit | None = None
     """Of a plain table's start and end, where its header does not say."""
-    first_frame: int = Field(0, ge=0, le=1)
+    first_frame: int = Field(default=0, ge=0, le=1)
     """The number that a plain table of bouts gives to the first frame."""
     last_frame: Literal["included", "excluded"] | None = None
     """Whether the end frame of a plain table's bout belongs to it."""

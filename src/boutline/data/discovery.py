@@ -23,6 +23,8 @@ from boutline.errors import InputError
 DEPTH, MAX_FILES = 3, 100_000
 FILLERS = ("base", "unlabeled", "unlabelled", "unannotated", "unknown", "none")
 """Labels that often stand for "not annotated"."""
+OWN_FILES = ("predictions.json", "model.json")
+"""These mark a folder that Boutline wrote."""
 ANY = Description(features=("*",), units="seconds")
 
 
@@ -32,8 +34,9 @@ def survey(folder: Path) -> dict[str, list[Path]]:
     paths = [p for depth in range(DEPTH + 1) for p in matching("*/" * depth + "*", folder)]
     if len(paths) > MAX_FILES:
         raise InputError(f"{len(paths):,} files is past the limit of {MAX_FILES:,}", folder)
+    written = {path.parent for path in paths if path.name in OWN_FILES} - {folder}
     for path in paths:
-        if path.suffix.lower() in ENDINGS - {".slp"}:
+        if path.suffix.lower() in ENDINGS - {".slp"} and written.isdisjoint(path.parents):
             roles[_role(path)].append(path)
     return roles
 
@@ -62,12 +65,14 @@ def files_to_predict(folder: Path, recipe: Recipe, tell: Callable[[str], None]) 
     if not files:
         raise InputError(f"found no {' or '.join(kinds)} file, which the model needs", folder)
     if kinds == ["array", "table"] and roles["array"] and roles["table"]:
-        files = roles["table" if recipe.columns else "array"]
+        files = [*roles["table" if recipe.columns else "array"]]
+    folders = {path.parent for path in files}
     places = {(path.parent, path.suffix.lower()) for path in files}
-    for role in ("unreadable", "table"):
-        files += [
-            p for p in roles[role] if (p.parent, p.suffix.lower()) in places and p not in files
-        ]
+    files += [path for path in roles["unreadable"] if path.parent in folders]
+    if recipe.pose:  # a table among pose files is likely one that has lost its header
+        files += [path for path in roles["table"] if (path.parent, path.suffix.lower()) in places]
+    if skipped := sorted({*roles["unreadable"], *roles["table"]} - set(files)):
+        tell(f"Not taken for recordings: {', '.join(path.name for path in skipped[:20])}")
     chosen = _filtered_first(files)
     if len(chosen) < len(files):
         tell("Where DeepLabCut saved filtered tracks too, those are read.")

@@ -44,8 +44,9 @@ class LabFolder(Dataset):
             catalogue=catalogue,
             wanted=recipe,
         )
+        usable = [name for name in folder.annotated if name not in catalogue.refused]
         if OTHER not in folder.classes and about.gaps == "other":
-            folder.classes += (OTHER,) * any(map(folder._has_gaps, folder.annotated))
+            folder.classes += (OTHER,) * any(map(folder._has_gaps, usable))
         catalogue.check_classes("ignore", about.ignore or (), (*folder.classes, OTHER))
         ignored = (OTHER,) if about.ignore is None else about.ignore
         folder.ignore = tuple(name for name in folder.classes if name in ignored)
@@ -164,8 +165,7 @@ class LabFolder(Dataset):
             with suppress(InputError):
                 placing = self._placing(name)
                 end = placing.stated_frames or placing.annotation.end * placing.scale
-                if placing.stated_frames:
-                    return max(widths, key=lambda size: abs(size - end))
-                if min(widths) < 0.8 * end:
-                    return min(widths)
+                unlike = [size for size in widths if abs(size - end) > 0.1 * end + 2]
+                if len(unlike) == 1:
+                    return unlike[0]
         return widths[0]

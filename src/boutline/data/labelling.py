@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from boutline.data.annotation import GAP, OTHER, UNSEEN, Annotation, paint, to_frame
 from boutline.data.description import Description
+from boutline.data.readers.table import spelling
 from boutline.data.recording import UNANNOTATED, Labels
 from boutline.errors import InputError
 
@@ -44,8 +45,8 @@ def _renamed(label: str, about: Description) -> str:
 
 
 def _spelled(label: str, known: Iterable[str]) -> str:
-    """`label` in the letter case that it has among `known`, if it is there."""
-    alike = [name for name in known if name.casefold() == label.casefold()]
+    """`label` as it is spelled among `known`, if it is there."""
+    alike = [name for name in known if spelling(name) == spelling(label)]
     return label if label in alike or not alike else alike[0]
 
 

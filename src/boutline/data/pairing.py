@@ -75,12 +75,13 @@ class Matcher:
         """
         file, media = annotation.file, annotation.media
         own = [file.name, f"{file.parent.name}_{file.name}", file.parent.name] if alone else []
-        clues = [*own[:2], *media[: len(media) == 1], *filter(None, [annotation.title])]
-        for find in (self.same, self.near):
+        clues = [*own[:2], *media[: len(media) == 1]]
+        weak = [*filter(None, [annotation.title]), *own[2:]]  # a title such as "1" is near to much
+        for find, more in ((self.same, weak), (self.near, [] if media else [annotation.title])):
             played = [find(video) for video in media]
             if len(media) > 1 and all(len(names) == 1 for names in played):
                 return tuple(dict.fromkeys(names[0] for names in played))
-            for clue in clues + (own[2:] if find == self.same else []):
+            for clue in clues + more:
                 if len(names := find(clue)) == 1:
                     return (names[0],)
         what = "it" if alone else f"its observation '{annotation.title}'"

@@ -91,8 +91,8 @@ class Source:
         frames = len(pose.points)
         rows, seconds = self.rows(frames, recipe), frames / self._known_fps()
         points = pose.chosen(recipe.pose)
-        for animal, lost in zip(recipe.pose.animals, np.isnan(points).all((0, 2)), strict=True):
-            if lost:
+        for i, animal in enumerate(recipe.pose.animals):
+            if np.isnan(points[:, i]).all():
                 note(f"{name}: {animal} has no tracked point, so its labels will mean little")
         features = pose_features(points, rows, seconds, recipe.pose)
         return Recording(name, features, rows / seconds, source_frames=frames)

@@ -25,7 +25,8 @@ def read_boris(table: Table) -> list[Annotation] | None:
     rows = table.rows(header) if header else _without_header(table)
     if rows is None:
         return None
-    preamble = {key(row[0]): row[1] for row in table.head[: (header or 1) - 1] if row[1:]}
+    above = ([*filter(None, row)] for row in table.head[: (header or 1) - 1])
+    preamble = {key(cells[0]): cells[1] for cells in above if cells[1:]}
     titles = [title or preamble.get("observation id", "") for title in rows.texts("observation id")]
     if "observation id" in rows.names:
         column = rows.column(["observation id"])
@@ -40,7 +41,7 @@ def read_project(path: Path) -> list[Annotation]:
     try:
         ethogram = project["behaviors_conf"].values()
         points = {entry["code"] for entry in ethogram if "point" in entry["type"].lower()}
-        found = [_stored(path, *item, points) for item in project["observations"].items()]
+        found = [_stored(path, name, one, points) for name, one in project["observations"].items()]
     except InputError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -178,9 +179,11 @@ def _frame_indices(rows: Rows, names: tuple[str, ...]) -> list[Array] | None:
 
 def _stated(rows: Rows, *names: str) -> list[float]:
     """The positive numbers, one per video, in a column that repeats them on each row."""
-    cells = "".join(rows.texts(*names)[:1]).split(";")
-    values = [float(cell.replace(",", ".")) for cell in map(str.strip, cells) if is_number(cell)]
-    return [value for value in values if 0 < value < np.inf]
+    for stated in dict.fromkeys(rows.texts(*names)):
+        cells = [cell.strip().replace(",", ".") for cell in stated.split(";")]
+        if values := [float(cell) for cell in cells if is_number(cell) and float(cell) > 0]:
+            return values
+    return []
 
 
 def _media(rows: Rows, preamble: dict[str, str]) -> tuple[str, ...]:

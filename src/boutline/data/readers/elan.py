@@ -61,20 +61,19 @@ def _spans(root: Element) -> dict[str, Span]:
         for a in aligned:
             spans[a["ANNOTATION_ID"]] = times[a["TIME_SLOT_REF1"]], times[a["TIME_SLOT_REF2"]]
 
-        families: dict[str, dict[str | None, str]] = defaultdict(dict)
+        families = defaultdict(list)
         for a in (entry.attrib for entry in tier.iter("REF_ANNOTATION")):
-            after = families[a["ANNOTATION_REF"]]
-            previous = a.get("PREVIOUS_ANNOTATION") or next(reversed(after.values()), None)
-            after[previous] = a["ANNOTATION_ID"]
-        for parent, after in families.items():
+            families[a["ANNOTATION_REF"]].append(a)
+        for parent, children in families.items():
+            after = {a.get("PREVIOUS_ANNOTATION"): a["ANNOTATION_ID"] for a in children}
             (start, end), child = spans[parent], None
-            for i in range(len(after)):
-                child, step = after[child], (end - start) / len(after)
+            step = (end - start) / len(children)
+            for i, a in enumerate(children):  # in the file's order, if they are not chained
+                child = after[child] if len(after) == len(children) else a["ANNOTATION_ID"]
                 spans[child] = start + i * step, start + (i + 1) * step
-    if lost := [
-        e for e in root.iterfind("TIER/ANNOTATION/*") if e.attrib["ANNOTATION_ID"] not in spans
-    ]:
-        raise ValueError(f"annotation {lost[0].attrib['ANNOTATION_ID']} has no time")
+    for entry in root.iterfind("TIER/ANNOTATION/*"):
+        if entry.attrib["ANNOTATION_ID"] not in spans:
+            raise ValueError(f"annotation {entry.attrib['ANNOTATION_ID']} has no time")
     return spans
 
 

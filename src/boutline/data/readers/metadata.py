@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from boutline.data.readers.plain import RECORDING
-from boutline.data.readers.table import Rows, open_tables
+from boutline.data.readers.table import Rows, open_tables, spelling
 from boutline.errors import InputError
 
 NAME = (*RECORDING, "recording name", "recording id", "name")
@@ -60,12 +60,12 @@ def _entries(rows: Rows) -> list[Entry]:
     for field in ("group", "animal"):
         spellings: dict[str, str] = {}
         for line, value in zip(rows.lines, columns[field], strict=True):
-            if (first := spellings.setdefault(value.casefold(), value)) != value:
+            if (first := spellings.setdefault(spelling(value), value)) != value:
                 raise InputError(f"the {field} '{value}' is also spelled '{first}'", path, line)
-    names = rows.texts(*NAME)
-    if "" in names:
-        raise InputError("this row names no recording", path, rows.lines[names.index("")])
+    recordings = rows.texts(*NAME)
+    if "" in recordings:
+        raise InputError("this row names no recording", path, rows.lines[recordings.index("")])
     return [
         Entry(name, line, {field: cells[i] for field, cells in columns.items() if cells[i]})
-        for i, (name, line) in enumerate(zip(names, rows.lines, strict=True))
+        for i, (name, line) in enumerate(zip(recordings, rows.lines, strict=True))
     ]

@@ -28,6 +28,8 @@ UNITS = {
 }
 """How a header may name its unit, most trusted first."""
 
+BOUT_COLUMN = f"(start|end|stop|onset|offset|duration) ?(time)? ?({'|'.join(UNITS.values())})$"
+
 LastFrame = Literal["included", "excluded"]
 
 
@@ -71,11 +73,16 @@ def read_intervals(
 
 def read_per_frame(table: Table, classes: Sequence[str]) -> list[Annotation] | None:
     """A row per frame: a column of labels, or a column of 0 and 1 for each behaviour."""
+    if header := table.find(_hints_at_bouts):
+        cause = "a table of bouts needs the columns start and end, in one unit, and label; it has"
+        raise InputError(f"{cause} {', '.join(table.head[header - 1])}", table.path, header)
     if header := table.find(lambda names: any(name in names for name in LABEL[:6])):
         rows = table.rows(header)
-        if any(re.match(f"({'|'.join(EDGES)}|duration)\\b", name) for name in rows.names):
-            cause = "a table of bouts needs a start and an end column in the same unit"
-            raise InputError(f"{cause}; it has {', '.join(rows.names)}", table.path, header)
+        if not any(rows.texts(*LABEL)):
+            raise InputError("the column of labels is empty", table.path, header)
+        if len(rows.names) == 1 and (skips := np.diff(rows.lines) > 1).any():
+            cause = "this empty row may be a frame or not. Remove it, or write `other` or -1."
+            raise InputError(cause, table.path, rows.lines[skips.argmax()] + 1)
         if rows.column(FRAME) is None and rows.column(TIME) is not None:
             _check_steady(table, rows.column(TIME), rows.seconds(rows.column(TIME)))
         groups = rows.groups(rows.texts(*RECORDING))
@@ -136,6 +143,12 @@ def _edges(names: list[str]) -> dict[str, tuple[str, str]]:
         if start and end:
             found[unit] = start[0], end[0]
     return found
+
+
+def _hints_at_bouts(names: list[str]) -> bool:
+    """Whether a header has a column of bouts. Below a header, `stop` may well be a label."""
+    hints = sum(bool(re.match(BOUT_COLUMN, name)) for name in names)
+    return hints > 1 or (hints == 1 and any(name in names for name in LABEL))
 
 
 def _is_bare_bout(row: list[str]) -> bool:

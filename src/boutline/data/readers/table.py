@@ -56,6 +56,11 @@ def key(cell: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+def spelling(name: str) -> str:
+    """What two ways of typing one name share: `Rear up.` and `rear  up` are alike."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+
+
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell))
 
@@ -82,6 +87,8 @@ class Table:
     def blocks(self, after: int, dtype: type[str] | None = None) -> Iterator[pd.DataFrame]:
         """The rows below line `after` that are not empty, indexed by line, in blocks."""
         width = max(map(len, self.head[max(0, after - 1) :]), default=0) or 1
+        header = self.head[after - 1] if after else []
+        named = max((i + 1 for i, cell in enumerate(header) if cell), default=width)
         with self._open() as stream:
             for block in pd.read_csv(
                 stream,
@@ -99,7 +106,11 @@ class Table:
                 chunksize=max(1, BLOCK // width),
             ):
                 block.index += after + 1
-                filled = block.notna().to_numpy().any(axis=1)
+                cells = block.notna().to_numpy()
+                filled, beyond = cells.any(axis=1), cells[:, named:].any(axis=1)
+                if beyond.any():
+                    line = block.index[beyond.argmax()]
+                    raise InputError("this row has more cells than the header", self.path, line)
                 if filled.any():
                     yield block if filled.all() else block[filled]
 
@@ -110,10 +121,6 @@ class Table:
         cells = pd.concat(blocks) if blocks else pd.DataFrame(columns=range(len(names)), dtype=str)
         cells = cells.apply(lambda column: column.str.strip()) if blocks else cells
         cells = cells[(cells != "").any(axis=1)]
-        named = max((i + 1 for i, name in enumerate(names) if name), default=cells.shape[1])
-        beyond = (cells.iloc[:, named:] != "").any(axis=1)
-        if beyond.any():
-            raise InputError("this row has more cells than the header", self.path, beyond.idxmax())
         return Rows(self, names, cells)
 
     def numbers(self, column: pd.Series, *, required: bool = False) -> Array:
