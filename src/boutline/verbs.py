@@ -95,8 +95,8 @@ def predict(
     model = model if isinstance(model, Model) else Model.load(model)
     source = dataset.root if isinstance(dataset, Dataset) else dataset
     if not isinstance(dataset, Dataset) or dataset.recipe != model.card.recipe:
-        dataset = open_dataset(source, model.card.recipe, fps)
-    return predict_folder(model, dataset, Path(output), split)
+        dataset = open_dataset(source, model.card.recipe, fps=fps)
+    return predict_folder(model, dataset, Path(output), split, fps)
 
 
 def score(

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boutline.cli import bench, predict, score, train
+from boutline.cli import bench, boundaries, inspect, predict, report, score, train
 from boutline.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train.train, predict.predict, score.score, bench.bench):
+for command in (
+    inspect.inspect,
+    train.train,
+    predict.predict,
+    score.score,
+    report.report,
+    boundaries.boundaries,
+    bench.bench,
+):
     app.command()(command)
 
 

@@ -44,6 +44,10 @@ class Dataset(ABC):
     def labels(self, name: str) -> Labels | None:
         """One label per source frame, or None if the recording has no annotation."""
 
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """Every file that the dataset's content depends on."""
+
     def fps(self, name: str) -> float | None:
         """Source frames per second, where known."""
         return None

@@ -153,6 +153,10 @@ class MstcnFolder(Dataset):
         missing = max(0, frames - len(labels))
         return np.pad(labels[:frames], (0, missing), constant_values=UNANNOTATED)
 
+    def files(self) -> list[Path]:
+        groups = self.feature_files.values(), self.label_files.values(), self.bundles.values()
+        return [_child(self.root, "mapping.txt"), *(path for group in groups for path in group)]
+
     def _features(self, name: str) -> Array:
         """(time, dim), whichever way round the file has it."""
         path = self.feature_files.get(name, self.root / "features" / f"{name}.npy")

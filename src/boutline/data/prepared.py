@@ -126,6 +126,9 @@ class PreparedFolder(Dataset):
             return None
         return np.array(open_array(self.root / "labels" / f"{name}.npy", ndim=1))
 
+    def files(self) -> list[Path]:
+        return [self.root / INDEX, *sorted(self.root.glob("*/*.npy"))]
+
     def fps(self, name: str) -> float | None:
         fps: float | None = self.entries[name]["source_fps"]
         return fps

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from boutline.data.recording import Array
+from boutline.products import dot, gram
 from boutline.segmentation.network import uniform
 from boutline.segmentation.packing import Packing
 from boutline.segmentation.settings import Smc
@@ -24,32 +25,13 @@ class Factored(NamedTuple):
 
     def dot(self, x: Tensor) -> Tensor:
         """H Xᵀ."""
-        return self.coordinates @ (x if self.basis is None else x @ self.basis).T
+        return dot(self.coordinates, x if self.basis is None else dot(x, self.basis.T))
 
     def gram(self) -> Tensor:
         """H Hᵀ."""
         if self.basis is None:
             return gram(self.coordinates)
         return self.coordinates @ gram(self.basis.T) @ self.coordinates.T
-
-
-class _Gram(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: torch.autograd.function.FunctionCtx, x: Tensor) -> Tensor:
-        product = x @ x.T
-        ctx.save_for_backward(x.to(product.dtype))
-        return product
-
-    @staticmethod
-    def backward(ctx: torch.autograd.function.BackwardCFunction, *grads: Tensor) -> Tensor:
-        product: Tensor = (grads[0] + grads[0].T) @ ctx.saved_tensors[0]  # type: ignore[attr-defined]
-        return product
-
-
-def gram(x: Tensor) -> Tensor:
-    """X Xᵀ, whose gradient takes one matrix product where autograd would take two."""
-    product: Tensor = _Gram.apply(x)
-    return product
 
 
 class Semantic(nn.Module):
@@ -65,7 +47,7 @@ class Semantic(nn.Module):
     def forward(self, features: Tensor, packing: Packing, rows: Array) -> Factored:
         """H at `rows`. Linear layers need no other row."""
         index = packing.tensor(rows)
-        x = features if self.taps > 1 else features[index]
+        x = features if self.taps > 1 else features.index_select(0, index)
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = x.relu() if i else x
             if self.taps > 1:
@@ -73,7 +55,8 @@ class Semantic(nn.Module):
             elif 2 * weight.shape[1] < len(weight) and len(self.weights) == 1:
                 return Factored(F.pad(x, (0, 1), value=1), torch.cat([weight, bias[:, None]], 1))
             else:
-                x = F.linear(x, weight, bias)
+                x = dot(x, weight)
+                x = x + bias.to(x.dtype)
         return Factored(x[index] if self.taps > 1 else x)
 
 

@@ -83,7 +83,7 @@ class Loader:
         labels = np.full(packing.rows, UNANNOTATED)
         for (name, start, end), window, at in zip(pieces, windows, packing.starts, strict=True):
             pooled = max_pool(self.corpus.features[name][start:end], window)
-            features[at : at + len(pooled)].copy_(pooled, non_blocking=True)
+            features[at : at + len(pooled)].copy_(pooled.float(), non_blocking=True)
             if self.labels is not None:
                 labels[at : at + len(pooled)] = pool_labels(self.labels[name][start:end], window)
         activities = np.unique([activity_of(p.name) for p in pieces], return_inverse=True)[1]

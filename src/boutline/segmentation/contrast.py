@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from boutline.data.recording import UNANNOTATED, Array
-from boutline.segmentation.auxiliary import gram
+from boutline.products import dot, gram
 from boutline.segmentation.batches import Batch
 from boutline.segmentation.kmeans import kmeans
 from boutline.segmentation.losses import (
@@ -25,9 +25,9 @@ VIDEO_TEMPERATURE = 0.1
 
 
 def input_gram(batch: Batch, rows: Array) -> Tensor:
-    """V Vᵀ for k-means. Centring moves no cluster, and keeps distances exact in bf16."""
-    inputs = batch.features[batch.packing.tensor(rows)]
-    return gram(inputs - inputs.mean(0))
+    """V Vᵀ for k-means, seen from one of the steps: distances stay, and survive bf16."""
+    inputs = batch.features.index_select(0, batch.packing.tensor(rows))
+    return gram(inputs - inputs[len(inputs) // 2])
 
 
 def smc_loss(run: Run, batch: Batch, levels: Levels, rows: Array, *, clustered: bool) -> Tensor:
@@ -84,7 +84,7 @@ def icc_loss(run: Run, batch: Batch, levels: Levels, rows: Array, *, clustered: 
     else:
         positives &= near | parted(packing.tensor(owner))
     temporal = run.segmenter.temporal.represent(levels, rows)
-    loss = info_nce(temporal @ temporal.detach().T, positives, negatives, settings.temperature)
+    loss = info_nce(dot(temporal, temporal.detach()), positives, negatives, settings.temperature)
     return loss + video_loss(run, batch, levels)
 
 

@@ -81,10 +81,12 @@ class Corpus:
 
 def max_pool(features: Tensor, window: int) -> Tensor:
     """(steps, dim): the maximum of each `window` rows, and of those left at the end."""
-    whole = len(features) // window
-    pooled = features[: whole * window].view(whole, window, features.shape[1]).amax(1)
-    rest = features[whole * window :]
-    return torch.cat([pooled, rest.amax(0, keepdim=True)]) if len(rest) else pooled
+    whole, rest = divmod(len(features), window)
+    pooled = features.new_empty(whole + bool(rest), features.shape[1])
+    torch.amax(features[: whole * window].unflatten(0, (whole, window)), 1, out=pooled[:whole])
+    if rest:
+        torch.amax(features[-rest:], 0, out=pooled[whole])
+    return pooled
 
 
 def _tensor(values: Array) -> Tensor:

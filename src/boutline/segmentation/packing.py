@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from boutline.data.recording import Array
+from boutline.products import dot
 
 
 def bucket(rows: int) -> int:
@@ -63,7 +64,7 @@ class Packing:
     def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         """A zero-padded convolution of width 3. `weight` is (3 × out, in), tap by tap."""
         spare = bucket(self.rows) - len(x)
-        taps = F.linear(F.pad(x, (0, 0, 0, spare)) if spare else x, weight)
+        taps = dot(F.pad(x, (0, 0, 0, spare)) if spare else x, weight)
         result: Tensor = _SumTaps.apply(taps, *self._taps)
         return result
 

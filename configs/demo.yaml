@@ -1,0 +1,29 @@
+# Every table and figure, offline, from simulated recordings and a narrow network: make demo
+experiment: demo
+note: Simulated data and a narrow network. These scores mean nothing about real data.
+store: results/demo
+benchmarks: [sim-a, sim-b, sim-c]
+behaviour: sim-animals
+selections: 2
+curve_points: 5
+threads: 1
+
+settings:
+  width: 16
+  window: 4
+  sampling: { clusters: 8 }
+  pretrain: { epochs: 5, grid: 12, rate: 0.003 }
+  classify: { epochs: 10, grid: 12, iterations: 2, rate: 0.0002, batch: 8 }
+  refine: { epochs: 2, grid: 12, batch: 8 }
+  supervised: { epochs: 25, rate: 0.01, batch: 8 }
+  consistency: { epochs: 8, rate: 0.01 }
+  icc: { pretrain: { epochs: 5, grid: 12, rate: 0.003 } }
+  icc_stages:
+    classify: { epochs: 10, grid: 12, iterations: 2, rate: 0.0002, batch: 8 }
+    refine: { epochs: 2, grid: 12, batch: 8 }
+
+datasets:
+  sim-a: { title: Simulated A, source: simulated, options: { seed: 1 } }
+  sim-b: { title: Simulated B, source: simulated, options: { seed: 2, classes: 4, noise: 2 } }
+  sim-c: { title: Simulated C, source: simulated, options: { seed: 3, classes: 6 }, settings: { activities: true } }
+  sim-animals: { title: Simulated animals, source: simulated, options: { seed: 4, classes: 4, groups: true } }

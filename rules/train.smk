@@ -1,0 +1,13 @@
+rule train:
+    """Train and score the runs of one bundle that the store lacks."""
+    input:
+        bundle_inputs,
+    output:
+        f"{WORK}/train/{{bundle}}.json",
+    log:
+        f"{LOGS}/train/{{bundle}}.log",
+    conda:
+        "../envs/boutline.yaml"
+    threads: PLAN.config.threads
+    shell:
+        "{JOB} bundle {wildcards.bundle:q} 2> {log:q}"

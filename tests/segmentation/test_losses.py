@@ -1,0 +1,201 @@
+"""Each objective, as training calls it, against plain loops over the paper's equations."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from torch import exp, log, sigmoid
+
+from boutline.segmentation import catalogue, contrast
+from boutline.segmentation.batches import pool_labels
+from boutline.segmentation.consistency import agreement
+from boutline.segmentation.learner import Learner
+from boutline.segmentation.losses import cross_entropy
+from boutline.segmentation.packing import Packing
+from boutline.segmentation.presets import settings_from
+from boutline.segmentation.sampling import sample_neighbourhoods, sample_steps
+from boutline.segmentation.settings import Nca
+
+
+class Scene:
+    """A batch of three pieces through a small network in double precision."""
+
+    def __init__(self, dataset, **changes):
+        settings = settings_from(None, {"width": 4, "window": 4, "device": "cpu"}, changes)
+        recordings = [dataset.read(name) for name in dataset.names[:3]]
+        labels = {r.name: r.labels.copy() for r in recordings}
+        labels["sim001"][:40] = -1
+        everything = catalogue.Method("all", "", catalogue.SECTIONS, None)
+        self.run = Learner.of(recordings, dataset, settings).start(everything, labels)
+        self.run.networks.double().eval()
+        loader = replace(self.run.loader(settings.pretrain, labels), dtype=torch.double)
+        self.batch = replace(loader.pack(loader.pieces, [4] * 3), activities=np.array([0, 1, 0]))
+        packing = self.batch.packing
+        self.levels = self.run.segmenter.temporal(self.batch.features, packing)
+        self.rows = sample_steps(packing, 3, 0.2, np.random.default_rng(0))
+        self.all_x = self.run.segmenter.temporal.represent(self.levels)
+        self.x, semantic = self.all_x[self.rows], self.run.networks.semantic
+        self.v = self.batch.features[self.rows]
+        self.h = self.v @ semantic.weights[0].T + semantic.biases[0]
+        self.labels, self.owner = self.batch.labels[self.rows], packing.owner[self.rows]
+        self.pairs = list(product(range(len(self.rows)), repeat=2))
+        self.arguments = self.run, self.batch, self.levels, self.rows
+
+    def assert_same(self, ours, plain):
+        torch.testing.assert_close(ours, plain)
+        parameters = list(self.run.networks.parameters())
+        options = {"retain_graph": True, "materialize_grads": True}
+        gradients = [torch.autograd.grad(loss, parameters, **options) for loss in (ours, plain)]
+        assert any(gradient.any() for gradient in gradients[1])
+        torch.testing.assert_close(*gradients)
+
+
+def mean(terms):
+    terms = list(terms)
+    return sum(terms) / len(terms)
+
+
+def plain_smc(scene, positives, negatives, scale=1.0, terms=("ap", "aa", "pp")):
+    side = {"a": scene.h, "p": scene.x}
+    loss = mean(-log(sigmoid(scene.h[i] @ scene.x[j] / scale)) for i, j in positives)
+    for a, b in terms:
+        loss = loss + mean(-log(sigmoid(-side[a][i] @ side[b][j] / scale)) for i, j in negatives)
+    return loss
+
+
+def plain_info_nce(queries, keys, positives, negatives, temperature=0.1):
+    def power(i, j):
+        return exp(queries[i] @ keys[j] / temperature)
+
+    return mean(
+        -log(power(i, j) / (power(i, j) + sum(power(*pair) for pair in negatives if pair[0] == i)))
+        for i, j in positives
+    )
+
+
+def plain_video_loss(scene):
+    videos = [x.max(0).values for x in scene.all_x.split(scene.batch.packing.lengths.tolist())]
+    videos = [video / video.norm() for video in videos]
+    return plain_info_nce(videos, videos, [(0, 2), (2, 0)], [(0, 1), (2, 1)])
+
+
+@pytest.mark.parametrize("terms", [("ap", "aa", "pp"), ("aa",), ("ap",), ("pp",)])
+def test_smc_with_labels(dataset, terms):
+    scene = Scene(dataset, smc={"terms": terms, "scale": 0.5})
+    y = scene.labels
+    assert (y == -1).any()
+    negatives = [(i, j) for i, j in scene.pairs if y[i] != y[j] and min(y[i], y[j]) >= 0]
+    plain = plain_smc(scene, [(i, i) for i in range(len(y))], negatives, 0.5, terms)
+    scene.assert_same(contrast.smc_loss(*scene.arguments, clustered=False), plain)
+
+
+@pytest.mark.parametrize(
+    ("rule", "dynamic", "positives"),
+    [(all, True, "identity"), (any, True, "identity"), (all, False, "input")],
+)
+def test_smc_with_clusters(dataset, monkeypatch, rule, dynamic, positives):
+    changes = {"negatives": rule.__name__, "dynamic": dynamic, "positives": positives}
+    scene = Scene(dataset, smc=changes)
+    views = [scene.v, scene.x, scene.h][: 3 if dynamic else 1]
+    clusters = torch.randint(3, (len(views), len(scene.rows)))
+
+    def kmeans(grams, _):
+        norms = grams.diagonal(dim1=1, dim2=2)
+        distances = torch.stack([torch.cdist(view, view) ** 2 for view in views])
+        torch.testing.assert_close(norms[:, None] + norms[:, :, None] - 2 * grams, distances)
+        return clusters
+
+    monkeypatch.setattr(contrast, "kmeans", kmeans)
+    negatives = [(i, j) for i, j in scene.pairs if rule(c[i] != c[j] for c in clusters)]
+    together = clusters[0] if positives == "input" else range(len(scene.rows))
+    plain = plain_smc(
+        scene, [(i, j) for i, j in scene.pairs if together[i] == together[j]], negatives
+    )
+    scene.assert_same(contrast.smc_loss(*scene.arguments, clustered=True), plain)
+
+
+def test_nca(dataset):
+    scene = Scene(dataset, nca={"anchors": 2, "pairs": 3})
+    batch, judge = scene.batch, scene.run.networks.judge
+    draw = np.random.default_rng
+    windows = sample_neighbourhoods(batch.packing, batch.labels, scene.run.settings.nca, draw(1))
+
+    def g(a, b):
+        pair = torch.cat([scene.all_x[a].max(0).values, scene.all_x[b].max(0).values])
+        return sigmoid(judge.last(judge.first(pair).relu()))[0]
+
+    plain = mean(
+        -log(g(own[0], own[1 + j])) - log(1 - g(own[0], own[4 + j]))
+        for own in windows
+        for j in range(3)
+    )
+    scene.assert_same(contrast.nca_loss(scene.run, batch, scene.levels, draw(1)), plain)
+
+
+@pytest.mark.parametrize("activities", [False, True])
+def test_icc(dataset, activities):
+    scene = Scene(dataset, activities=activities, icc={"reach": 0.3})
+    packing, y, owner = scene.batch.packing, scene.labels, scene.owner
+    time = packing.time[scene.rows] / packing.lengths[owner]
+    activity = scene.batch.activities[owner] * activities
+    positives, negatives = [], []
+    for i, j in scene.pairs:
+        near = abs(time[i] - time[j]) <= 0.3 or (owner[i] != owner[j] and not activities)
+        if activity[i] != activity[j] or (y[i] != y[j] and min(y[i], y[j]) >= 0):
+            negatives.append((i, j))
+        elif i != j and y[i] == y[j] >= 0 and near:
+            positives.append((i, j))
+    plain = plain_info_nce(scene.x, scene.x.detach(), positives, negatives)
+    plain = plain + (plain_video_loss(scene) if activities else 0)
+    scene.assert_same(contrast.icc_loss(*scene.arguments, clustered=False), plain)
+
+
+def test_scvrl(dataset):
+    scene = Scene(dataset, pretrain={"grid": 3}, sampling={"partner": 0.2})
+    stages = []
+    scene.run.trainer.run = stages.append
+    catalogue.find("scvrl", "pretraining").load()(scene.run)
+    rng, n = np.random.default_rng(0), len(scene.rows)
+    sample_steps(scene.batch.packing, 3, 0.2, rng)
+    shuffled = rng.permuted(np.arange(n).reshape(3, -1), axis=1).ravel()
+    assert (scene.owner[shuffled] == scene.owner).all()
+    plain = plain_smc(scene, [(i, i) for i in range(n)], list(enumerate(shuffled)), terms=["aa"])
+    scene.assert_same(stages[0].loss(scene.batch, np.random.default_rng(0)), plain)
+
+
+def test_cross_entropy_skips_unannotated_steps(dataset):
+    scene = Scene(dataset)
+    scores = scene.run.segmenter.classifier(scene.levels)
+    plain = mean(-scores[t, y] for t, y in enumerate(scene.batch.labels) if y >= 0)
+    scene.assert_same(cross_entropy(scores, scene.batch.targets), plain)
+
+
+def test_only_confident_predictions_become_targets():
+    weak = torch.tensor([[0.99, 0.01], [0.6, 0.4], [0.02, 0.98]]).log()
+    strong = torch.tensor([[0.5, 0.5], [0.1, 0.9], [0.75, 0.25]]).log()
+    assert agreement(weak, strong, 0.95).item() == pytest.approx(np.log(2 * 4) / 3)
+
+
+def test_neighbourhoods_are_whole_and_rightly_labelled():
+    labels = np.r_[[0] * 10, [1] * 10, [-1] * 5, [2] * 30, [0, 1, 0]]
+    packing = Packing([25, 30, 3], torch.device("cpu"))
+    windows = sample_neighbourhoods(packing, labels, Nca(anchors=5), np.random.default_rng(0))
+    assert windows.shape == (5, 21, 8)  # one label, or no whole window, gives none
+    assert windows.min() >= 0 and windows.max() < 25
+    centres = labels[windows[..., 4]]
+    assert (centres[:, :11] == centres[:, :1]).all()
+    assert (centres[:, 11:] == 1 - centres[:, :1]).all()
+
+
+def test_steps_come_from_equal_bins_with_earlier_partners():
+    packing = Packing([1, 400], torch.device("cpu"))
+    one, long = sample_steps(packing, 41, 0.05, np.random.default_rng(0)).reshape(2, 2, 40)
+    assert not one.any()
+    assert ((long[0] - 1) // 10 == np.arange(40)).all()
+    assert set((long[0] - long[1])[2:]) <= set(range(1, 21))
+
+
+def test_a_pooled_step_takes_its_majority_label():
+    assert pool_labels(np.array([0, 1, 1, -1, -1, 2, 2]), 3).tolist() == [1, -1, 2]

@@ -1,0 +1,141 @@
+"""The packed network against a plain one, which takes a video at a time through torch's layers."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from boutline.products import dot, gram
+from boutline.segmentation import segmenter as segmenter_module
+from boutline.segmentation.auxiliary import Semantic
+from boutline.segmentation.corpus import max_pool
+from boutline.segmentation.packing import Packing
+from boutline.segmentation.segmenter import Segmenter
+from boutline.segmentation.settings import Smc
+
+CPU = torch.device("cpu")
+lengths = st.lists(st.integers(1, 70), min_size=1, max_size=4)
+
+
+def convolve(video, weight):
+    """`video` is (1, channels, time)."""
+    return F.conv1d(video, weight.view(3, -1, weight.shape[1]).permute(1, 2, 0), padding=1)
+
+
+def stretch(video, factor, length):
+    return F.interpolate(video, scale_factor=factor, mode="linear")[..., :length]
+
+
+def plain_block(block, videos):
+    for layer in (block.first, block.second):
+        videos = [convolve(video, layer.weight) for video in videos]
+        joined = torch.cat(videos, 2)[0]
+        mean, variance = layer.mean, layer.variance
+        if layer.training:
+            mean, variance = joined.mean(1), joined.var(1, correction=0)
+        scale = layer.gain / (variance + 1e-5).sqrt()
+        videos = [((v.mT - mean) * scale + layer.shift).relu().mT for v in videos]
+    return videos
+
+
+def plain_forward(net, videos):
+    """X and the log-probabilities of all videos, joined."""
+    temporal, skips = net.temporal, []
+    for level, block in enumerate(temporal.encoder):
+        pooled = [F.max_pool1d(v, 2, ceil_mode=True) for v in videos] if level else videos
+        skips.append(videos := plain_block(block, pooled))
+
+    def pyramid(v, size):
+        windows = torch.stack([w.amax(2) for w in v.split(size, 2)], 1)
+        return stretch(temporal.pyramid(windows).mT, size, v.shape[2])
+
+    videos = [torch.cat([*(pyramid(v, s) for s in (2, 3, 5, 6)), v], 1) for v in videos]
+    parts, probabilities = [], []
+    for level in reversed(range(6)):
+        pairs = zip(skips[level], videos, strict=True)
+        joined = [torch.cat([skip, stretch(v, 2, skip.shape[2])], 1) for skip, v in pairs]
+        videos = plain_block(temporal.decoder[level], joined)
+
+        def full(outputs, level=level):
+            pairs = zip(outputs, skips[0], strict=True)
+            return torch.cat([stretch(o.mT, 2**level, s.shape[2]) for o, s in pairs], 2)[0].T
+
+        weight, bias = temporal.projection[level], temporal.projection_bias[level]
+        parts.insert(0, F.normalize(full([v.mT @ weight + bias for v in videos])))
+        probabilities.append(full([net.classifier.heads[level](v.mT) for v in videos]).softmax(1))
+    return torch.cat(parts, 1) / 6**0.5, (sum(probabilities) / 6 + 1e-8).log()
+
+
+@pytest.mark.parametrize("training", [True, False])
+def test_packed_network_matches_plain_one_in_value_and_gradient(training):
+    torch.manual_seed(0)
+    sizes = [1, 70, 500, 129, 2]
+    net = Segmenter(5, 8, 3).double().train(training)
+    for parameter in net.parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    x = torch.randn(sum(sizes), 5, dtype=torch.double)
+    levels = net.temporal(x, Packing(sizes, CPU))
+    packed = net.temporal.represent(levels), net.classifier(levels)
+    plain = plain_forward(net, [video.T[None] for video in x.split(sizes)])
+    torch.testing.assert_close(packed, plain)
+
+    directions = [torch.randn_like(output) for output in plain]
+    gradients = [
+        torch.autograd.grad(o, list(net.parameters()), directions) for o in (packed, plain)
+    ]
+    torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-5)
+
+
+@given(lengths)
+def test_prediction_is_the_same_alone_and_in_a_batch(sizes):
+    torch.manual_seed(0)
+    net = Segmenter(3, 8, 4).eval()
+    x = torch.randn(sum(sizes), 3)
+    alone = torch.cat([net.probabilities(video, 1) for video in x.split(sizes)])
+    torch.testing.assert_close(net(x, Packing(sizes, CPU)).exp(), alone)
+
+
+def test_a_long_recording_in_stretches_equals_it_whole(monkeypatch):
+    torch.manual_seed(0)
+    net, x = Segmenter(3, 8, 4), torch.randn(9000, 3)
+    whole = net.probabilities(x, 1)
+    monkeypatch.setattr(segmenter_module, "STRETCH", segmenter_module.MARGIN)
+    torch.testing.assert_close(net.probabilities(x, 1), whole)
+
+
+@pytest.mark.parametrize(
+    ("extractor", "layers", "inputs"),
+    [("mlp", 1, 3), ("mlp", 1, 20), ("mlp", 3, 3), ("conv", 3, 3)],
+)
+def test_semantic_extractor_matches_plain_layers(extractor, layers, inputs):
+    sizes, rows = [4, 9], np.array([0, 3, 4, 12, 3])
+    semantic = Semantic(inputs, 12, Smc(extractor=extractor, layers=layers))
+    x = h = torch.randn(13, inputs)
+    for i, (weight, bias) in enumerate(zip(semantic.weights, semantic.biases, strict=True)):
+        h = h.relu() if i else h
+        if extractor == "conv":
+            h = torch.cat([convolve(v.T[None], weight)[0].T for v in h.split(sizes)]) + bias
+        else:
+            h = h @ weight.T + bias
+    result, other = semantic(x, Packing(sizes, CPU), rows), torch.randn(5, 12)
+    torch.testing.assert_close(result.gram(), h[rows] @ h[rows].T)
+    torch.testing.assert_close(result.dot(other), h[rows] @ other.T)
+
+
+@given(st.integers(1, 30), st.integers(1, 9))
+def test_pooling_keeps_the_last_partial_window(length, window):
+    x = torch.randn(length, 3).half()
+    assert torch.equal(max_pool(x, window), torch.stack([w.amax(0) for w in x.split(window)]))
+
+
+def test_fast_products_match_plain_ones():
+    a, b = torch.randn(200, 300, requires_grad=True), torch.randn(150, 300, requires_grad=True)
+    results = []
+    for product in (
+        dot(a, b).sin().sum() + gram(a).sum(0)[3],
+        (a @ b.T).sin().sum() + a.sum(0) @ a[3],
+    ):
+        results.append((product, *torch.autograd.grad(product, (a, b))))
+    torch.testing.assert_close(*results, rtol=1e-3, atol=1e-2)
