@@ -166,6 +166,6 @@ class LabFolder(Dataset):
                 placing = self._placing(name)
                 end = placing.stated_frames or placing.annotation.end * placing.scale
                 unlike = [size for size in widths if abs(size - end) > 0.1 * end + 2]
-                if len(unlike) == 1:
+                if len(unlike) == 1 and (placing.stated_frames or unlike[0] < end):
                     return unlike[0]
         return widths[0]

@@ -35,9 +35,10 @@ def kind_of(path: Path) -> Kind:
     return "pose" if is_hdf5(path) or deeplabcut.header_line(_table(path)) else "table"
 
 
-def read_pose(path: Path, confidence: float) -> Pose:
+def read_pose(path: Path, confidence: float, most_blocks: int | None = None) -> Pose:
+    """With `most_blocks`, a long DeepLabCut file is read only so far, which gives its names."""
     if not is_hdf5(path):
-        return deeplabcut.read_csv(_table(path), confidence)
+        return deeplabcut.read_csv(_table(path), confidence, most_blocks)
     with open_hdf5(path) as file:
         if "tracks" in file and "node_names" in file:
             return read_sleap(file, path, confidence)
@@ -45,7 +46,7 @@ def read_pose(path: Path, confidence: float) -> Pose:
             raise InputError("this is a SLEAP project. Export it as Analysis HDF5.", path)
         if (group := deeplabcut.pandas_group(file)) is None:
             raise InputError("this HDF5 file is neither DeepLabCut's nor SLEAP's analysis", path)
-        return deeplabcut.read_hdf5(group, path, confidence)
+        return deeplabcut.read_hdf5(group, path, confidence, most_blocks)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Source:
         match kind_of(self.path):
             case "pose":
                 fps = self._known_fps()
-                pose = read_pose(self.path, about.pose.confidence).completing(about.pose)
+                pose = read_pose(self.path, 0, most_blocks=1).completing(about.pose)
                 rate = min(pose.fps, fps)
                 return Recipe(width=pose_width(pose), fps=rate, source_fps=self.fps, pose=pose)
             case "video":

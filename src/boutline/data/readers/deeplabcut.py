@@ -1,6 +1,7 @@
 """DeepLabCut's tracks: csv under three or four header rows, or a pandas table in HDF5."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def header_line(table: Table) -> int | None:
     return table.find(lambda row: "coords" in row[:3] and "x" in row and "y" in row)
 
 
-def read_csv(table: Table, confidence: float) -> Pose:
+def read_csv(table: Table, confidence: float, most_blocks: int | None) -> Pose:
     last = header_line(table) or 0
     first = list(map(key, table.head[last - 1])).index("coords")
     rows = {key(row[first]).replace(" ", ""): row for row in table.head[:last] if row[first:]}
@@ -47,7 +48,7 @@ def read_csv(table: Table, confidence: float) -> Pose:
     columns = list(zip(level("individuals"), level("bodyparts"), level("coords"), strict=True))
     blocks = (
         (table.frames(block[first]), np.stack([table.numbers(block[i]) for i in used]).T)
-        for block in table.blocks(last)
+        for block in islice(table.blocks(last), most_blocks)
     )
     return _assemble(table.path, columns, blocks, confidence)
 
@@ -57,7 +58,7 @@ def pandas_group(file: Any) -> Any:
     return next((item for item in file.values() if "pandas_type" in item.attrs), None)
 
 
-def read_hdf5(group: Any, path: Path, confidence: float) -> Pose:
+def read_hdf5(group: Any, path: Path, confidence: float, most_blocks: int | None) -> Pose:
     """Read with h5py: pandas would run the pickles that hold the columns' names."""
     if "table" in group:
         table = group["table"]
@@ -75,7 +76,7 @@ def read_hdf5(group: Any, path: Path, confidence: float) -> Pose:
     if not all(isinstance(name, tuple) and len(name) in (3, 4) for name in names):
         raise InputError("this pandas table has not DeepLabCut's three or four header rows", path)
     columns = [(text(n[1]) if len(n) == 4 else "", text(n[-2]), n[-1]) for n in names]
-    return _assemble(path, columns, blocks, confidence)
+    return _assemble(path, columns, islice(blocks, most_blocks), confidence)
 
 
 def _fixed_names(group: Any, axis: str) -> list[tuple[str, ...]]:
