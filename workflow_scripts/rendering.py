@@ -1,0 +1,181 @@
+"""One table as csv, Markdown and LaTeX. Every string is plain text, and stays so in all three."""
+
+import re
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from boutline.files import atomic_file, write_text
+from boutline.outputs.tables import csv_bytes
+from workflow_scripts.config import Config
+from workflow_scripts.provenance import stamp
+
+NOT_RUN = "not run"
+"""The entry of a cell that has no runs. A note under the table says why."""
+
+ROWS_TO_A_PAGE = 48
+
+
+@dataclass(frozen=True)
+class Value:
+    mean: float
+    spread: float | None = None
+    """A standard deviation."""
+    interval: tuple[float, float] | None = None
+    signed: bool = False
+    """Shows the sign of a difference."""
+    digits: int = 1
+
+    @classmethod
+    def of(cls, values: Iterable[float], *, signed: bool = False, digits: int = 1) -> "Value":
+        """The mean and the sample standard deviation, which a single value lacks."""
+        own = [float(value) for value in values]
+        spread = statistics.stdev(own) if len(own) > 1 else None
+        return cls(statistics.fmean(own), spread, signed=signed, digits=digits)
+
+    def __str__(self) -> str:
+        style = f"{'+' * self.signed}z.{self.digits}f"
+        text = f"{self.mean:{style}}"
+        if self.spread is not None:
+            text += f" ± {self.spread:.{self.digits}f}"
+        if self.interval:
+            text += f" ({self.interval[0]:{style}}, {self.interval[1]:{style}})"
+        return text.replace("-", "−")
+
+
+Entry = Value | str | float | None
+"""None is a blank cell."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Entry]]
+    labels: int = 1
+    """The first columns, which name a row. All but the last are shown only where they change."""
+    notes: Sequence[str] = ()
+    """The protocol, what was ignored, what was not run and why."""
+
+
+def write_table(table: Table, config: Config, files: Sequence[Path]) -> None:
+    """Write each file in the form of its suffix, stamped with the experiment's note and commit."""
+    for file in files:
+        if file.suffix == ".csv":
+            with atomic_file(file) as draft:
+                draft.write_bytes(as_csv(table))
+        else:
+            render = {".md": as_markdown, ".tex": as_latex}[file.suffix]
+            write_text(file, render(table, stamp(config)))
+
+
+def as_csv(table: Table) -> bytes:
+    """Every label in full, and a column for each number that a cell shows."""
+    header, columns = [], []
+    for place, heading in enumerate(table.header):
+        cells = [_parts(row[place]) for row in table.rows]
+        for part in ("", "sd", "low", "high"):
+            if not part or any(part in cell for cell in cells):
+                header.append(f"{heading} {part}".strip())
+                columns.append([cell.get(part) for cell in cells])
+    return csv_bytes(header, list(zip(*columns, strict=True)))
+
+
+def _parts(entry: Entry) -> dict[str, Entry]:
+    if not isinstance(entry, Value):
+        return {"": entry}
+    low, high = entry.interval or (None, None)
+    parts = {"": entry.mean, "sd": entry.spread, "low": low, "high": high}
+    return {key: round(x, entry.digits + 2) + 0.0 for key, x in parts.items() if x is not None}
+
+
+def as_markdown(table: Table, footer: Sequence[str] = ()) -> str:
+    """Its columns line up, so it reads well in a terminal too."""
+    rows = [[markdown(cell) for cell in row] for row in (table.header, *_shown(table))]
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    sides = ["<" if place < table.labels else ">" for place in range(len(widths))]
+    rows.insert(
+        1,
+        [
+            "-" * (width - 1) + {"<": "-", ">": ":"}[side]
+            for width, side in zip(widths, sides, strict=True)
+        ],
+    )
+    lines = [
+        " | ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, sides, widths, strict=True)
+        )
+        for row in rows
+    ]
+    parts = [
+        f"## {markdown(table.title)}",
+        "\n".join(f"| {line} |" for line in lines),
+        bullets([*table.notes, *footer]),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def bullets(notes: Iterable[str]) -> str:
+    """A Markdown list, none of whose items starts a list of its own."""
+    starts_a_list = re.compile(r"^(\d+(?=[.)] )|(?=[-+]))")
+    return "\n".join("- " + starts_a_list.sub(r"\1\\", markdown(note)) for note in notes)
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(text.split()))
+
+
+def as_latex(table: Table, footer: Sequence[str] = ()) -> str:
+    """For `\\input`. It needs the packages that its first line names."""
+
+    def line(row: Sequence[str]) -> str:
+        return " & ".join(map(latex, row)) + r" \\"
+
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    head, body = [r"\toprule", line(table.header), r"\midrule"], []
+    for number, row in enumerate(_shown(table)):
+        if number and (changed := [i for i in range(table.labels - 1) if row[i]]):
+            body.append(r"\addlinespace" if changed[0] else r"\midrule")
+        body.append(line(row))
+    caption = rf"\caption{{{latex(table.title)}}}"
+    notes = rf"\par\smallskip{{\footnotesize\raggedright {latex(' '.join([*table.notes, *footer]))}\par}}"
+    if len(table.rows) > ROWS_TO_A_PAGE:
+        start = [
+            r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
+            rf"\begin{{longtable}}{{{columns}}}",
+        ]
+        start += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
+        end = [r"\end{longtable}", r"\endgroup", notes]
+    else:
+        start = [r"\begin{table*}", r"\centering\small", caption]
+        start += [
+            r"\begin{adjustbox}{max width=\linewidth}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            *head,
+        ]
+        end = [r"\end{tabular}", r"\end{adjustbox}", notes, r"\end{table*}"]
+    packages = r"% \usepackage{adjustbox,booktabs,longtable}"
+    return "\n".join([packages, *start, *body, r"\bottomrule", *end]) + "\n"
+
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # these would join a preceding \\
+    | {character: f"${character}$" for character in "<>|"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"`": r"\textasciigrave{}", "±": r"$\pm$", "−": "$-$", "×": r"$\times$", "–": "--"}
+)
+
+
+def latex(text: str) -> str:
+    return re.sub(r"-(?=-)", "-\0", " ".join(text.split())).translate(_LATEX).replace("\0", "{}")
+
+
+def _shown(table: Table) -> Iterator[list[str]]:
+    """The rows as text, without the labels that repeat those above."""
+    rows = [["" if entry is None else str(entry) for entry in row] for row in table.rows]
+    for above, row in pairwise([[], *rows]):
+        repeats = sum(row[: i + 1] == above[: i + 1] for i in range(table.labels - 1))
+        yield [""] * repeats + row[repeats:]
