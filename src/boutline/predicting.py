@@ -1,6 +1,6 @@
 """Label a dataset's recordings with a model, into a folder."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,9 +28,16 @@ class Outcome:
 
 
 def predict_folder(
-    model: "Model", dataset: Dataset, folder: Path, split: int | None = None
+    model: "Model",
+    dataset: Dataset,
+    folder: Path,
+    split: int | None = None,
+    fps: float | None = None,
 ) -> Outcome:
-    """Predict every recording, or a split's test list. One that fails does not stop the rest."""
+    """Predict every recording, or a split's test list. One that fails does not stop the rest.
+
+    `fps` serves for a dataset that knows no frame rate.
+    """
     names = dataset.split(split).test
     card = model.card
     manifest = Manifest(
@@ -39,6 +46,7 @@ def predict_folder(
         classes=card.classes,
         ignore=card.ignore,
         labelled=card.labelled,
+        recipe=card.recipe,
         estimate=card.estimate,
     )
     outcome = Outcome()
@@ -47,6 +55,7 @@ def predict_folder(
         for name in track(names, "Predicting"):
             try:
                 recording = dataset.read(name, labels=False)
+                recording = replace(recording, fps=recording.fps or fps)
                 source = _fingerprint(recording)
                 if output.has(name, source):
                     outcome.unchanged.append(name)

@@ -31,6 +31,9 @@ class Colony(Dataset):
     def labels(self, name):
         return self.truth[name] if name in self.annotated else None
 
+    def files(self):
+        return []
+
     def fps(self, name):
         return self.rate
 
@@ -94,6 +97,7 @@ def echo():
             method="echo",
             classes=dataset.classes,
             ignore=("other",),
+            recipe=dataset.recipe,
             labelled=dataset.annotated,
             estimate=estimate_from(held_out, dataset.classes, ["other"]),
         )

@@ -72,6 +72,13 @@ def test_constant_and_missing_measures_are_not_tested():
     assert np.isnan(found.adjusted).tolist() == [True, True, False]
 
 
+def test_a_measure_is_tested_among_the_animals_that_have_it():
+    (found,) = compare_groups(units(a=[50, 60, *[np.nan] * 4], b=range(6)))
+    assert found.counts[:, 0].tolist() == [2, 6]
+    assert found.test.p[0] == pytest.approx(1 / 28)
+    assert found.adjusted[0] >= found.test.p[0]
+
+
 def test_three_groups_are_compared_in_pairs():
     found = compare_groups(units(a=range(6), b=range(6), c=range(20, 26)))
     assert [c.groups for c in found] == [("a", "b"), ("a", "c"), ("b", "c")]

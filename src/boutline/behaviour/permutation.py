@@ -57,7 +57,7 @@ def permutation_test(
     if it varies and at least two units of each group have it.
     """
     labels, exact = arrangements(second, blocks, most)
-    difference, low, high, observed = np.full((4, values.shape[1]), np.nan)
+    difference, low, high, p, observed = np.full((5, values.shape[1]), np.nan)
     permuted = np.zeros((len(labels), values.shape[1]))
     patterns, pattern_of = np.unique(np.isfinite(values), axis=1, return_inverse=True)
     for i, known in enumerate(patterns.T):
@@ -72,27 +72,40 @@ def permutation_test(
         contrast = second[known] @ centring
         if not len(columns) or (length := np.linalg.norm(contrast)) < TIE:
             continue
-        contrasts = labels[:, known] @ centring
-        contrasts /= np.linalg.norm(contrasts, axis=1, keepdims=True).clip(TIE**0.5)
-        actual = contrast / length @ centred[:, columns]
-        shuffled = contrasts @ centred[:, columns]
+        centred = centred[:, columns]
+        # Unit variance over the arrangements, so that the maximum favours no measure.
+        scale = np.sqrt(centring.trace()) / spread[columns]
+        actual = contrast / length @ centred
+        contrasts = _contrasts(labels[:, known], centring)
+        observed[columns], permuted[:, columns] = (
+            abs(actual) * scale,
+            abs(contrasts @ centred) * scale,
+        )
+        if not known.all():
+            # One group may lack a measure more often, so alone it is tested among those with it.
+            contrasts = _contrasts(arrangements(second[known], blocks[known], most)[0], centring)
+        shuffled = contrasts @ centred
+        p[columns] = (abs(shuffled) * scale >= observed[columns] - TIE).mean(0)
         difference[columns] = actual / length
         low[columns], high[columns] = (
             _interval(actual, shuffled, contrasts @ contrast / length) / length
         )
-        # Unit variance over the arrangements, so that the maximum favours no measure.
-        scale = np.sqrt(centring.trace()) / spread[columns]
-        observed[columns], permuted[:, columns] = abs(actual) * scale, abs(shuffled) * scale
 
-    p, adjusted = np.full((2, values.shape[1]), np.nan)
+    adjusted = np.full(values.shape[1], np.nan)
     weakest_first = np.argsort(observed)[: np.isfinite(observed).sum()]
-    bar, permuted = observed[weakest_first] - TIE, permuted[:, weakest_first]
-    p[weakest_first] = (permuted >= bar).mean(0)
-    steps = (np.maximum.accumulate(permuted, axis=1) >= bar).mean(0)
+    maxima = np.maximum.accumulate(permuted[:, weakest_first], axis=1)
+    steps = (maxima >= observed[weakest_first] - TIE).mean(0)
     adjusted[weakest_first] = np.maximum.accumulate(steps[::-1])[::-1]
+    adjusted = np.maximum(adjusted, p)
     mirrored = exact and (labels != second).all(1).any()
     smallest_p = (2 if mirrored else 1) / len(labels)
     return Result(difference, low, high, p, adjusted, len(labels), exact, smallest_p)
+
+
+def _contrasts(labels: Array, centring: Array) -> Array:
+    """Arrangements centred within blocks, of unit length or else zero."""
+    contrasts = labels @ centring
+    return contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True).clip(TIE**0.5)
 
 
 def _interval(actual: Array, shuffled: Array, cosines: Array) -> Array:

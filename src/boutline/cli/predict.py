@@ -21,7 +21,8 @@ def predict(
     from boutline.segmentation.model import Model
 
     loaded = Model.load(model)
-    outcome = predict_folder(loaded, open_dataset(dataset, loaded.card.recipe, fps), output, split)
+    recordings = open_dataset(dataset, loaded.card.recipe, fps=fps)
+    outcome = predict_folder(loaded, recordings, output, split, fps)
     done = len(outcome.predicted) + len(outcome.unchanged)
     if done:
         already = f" ({len(outcome.unchanged)} already there)" if outcome.unchanged else ""

@@ -23,17 +23,10 @@ def report(
     ] = None,
 ) -> None:
     """Measure behaviour and compare groups, on one HTML page."""
-    from boutline.data.opening import open_dataset
     from boutline.progress import note
-    from boutline.report.analysis import analyse
-    from boutline.report.page import check_destination, tables_folder, warnings_of, write_report
-    from boutline.report.study import load_study
+    from boutline.report.page import make_report, tables_folder, warnings_of
 
-    check_destination(output)
-    analysis = analyse(
-        load_study(open_dataset(dataset, fps=fps), predictions, fps), width, interval
-    )
-    write_report(analysis, output)
+    analysis = make_report(dataset, predictions, output, width=width, interval=interval, fps=fps)
     for warning in warnings_of(analysis):
         note(warning)
     for comparison in analysis.comparisons:

@@ -29,7 +29,7 @@ def boris_project(
     media = media or f"{name}.mp4"
     points = {label for start, end, label in intervals if start == end}
     states = [label for label in labels if label not in points]
-    ethogram = {
+    ethogram: dict[str, object] = {
         str(i): {
             "type": "Point event" if label in points else "State event",
             "key": KEYS[i : i + 1],

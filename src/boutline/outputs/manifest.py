@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from boutline.data.recipe import Recipe
 from boutline.errors import InputError
 from boutline.files import read_json, write_json
 from boutline.metrics.estimate import Estimate
@@ -29,6 +30,8 @@ class Manifest(Section):
     ignore: tuple[str, ...]
     labelled: tuple[str, ...]
     """The recordings whose annotations the model learned from."""
+    recipe: Recipe
+    """How the model reads files, by which a plain folder of them opens again."""
     estimate: Estimate | None
     finished: bool = False
     """False while `predict` is at work, and after it was stopped."""

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from math import ceil
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import numpy as np
 from markupsafe import Markup
@@ -18,6 +18,7 @@ from matplotlib.ticker import MaxNLocator
 from boutline.behaviour.budget import mean_of_known
 from boutline.behaviour.transitions import transition_shares
 from boutline.plots.ribbons import draw_ribbons
+from boutline.plots.style import class_colours
 from boutline.plots.transitions import draw_transitions
 from boutline.report.analysis import Analysis, Animal, Measure, measures
 from boutline.report.study import Session
@@ -25,17 +26,8 @@ from boutline.report.study import Session
 P = ParamSpec("P")
 
 WIDTH = 10.5
-GROUP_COLOURS = (
-    "#0b6e99",
-    "#d1495b",
-    "#3d8b52",
-    "#e08e0b",
-    "#7b5ea7",
-    "#8c5e3c",
-    "#c85fa5",
-    "#444",
-)
-STYLE = {
+GROUP_COLOURS = ("#0b6e99", "#d1495b", "#3d8b52", "#e08e0b", "#7b5ea7", "#8c5e3c")
+STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "boutline",
     "text.parse_math": False,
@@ -72,10 +64,11 @@ def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
 
 
 def group_colours(analysis: Analysis) -> dict[str, str]:
-    groups = analysis.groups
+    groups = list(analysis.groups)
+    palette = GROUP_COLOURS if len(groups) <= len(GROUP_COLOURS) else class_colours(groups)
     return {
-        name: GROUP_COLOURS[i % len(GROUP_COLOURS)] if name or len(groups) == 1 else "#999999"
-        for i, name in enumerate(groups)
+        name: colour if name or len(groups) == 1 else "#999999"
+        for name, colour in zip(groups, palette, strict=False)
     }
 
 
@@ -86,11 +79,12 @@ def short(name: str, most: int = 32) -> str:
 
 @svg
 def ethogram(figure: Figure, sessions: list[Session], colours: list[str], longest: float) -> None:
-    rows, rates, names = {}, {}, []
+    rows, rates = {}, {}
+    names: list[str] = []
     for s in sessions:
         for labels, name in (s.labels, short(s.name)), (s.annotation, "annotation"):
             if labels is not None:
-                key = str(len(rows))
+                key = str(len(names))
                 rows[key], rates[key] = labels, s.rate
                 names.append(name)
     figure.set_size_inches(WIDTH, 0.6 + 0.19 * len(rows))
@@ -122,7 +116,7 @@ def budgets(figure: Figure, analysis: Analysis) -> None:
     for ax in axes:
         ax.hlines(places[1:] - 0.5, 0, 1, "#e6e6e6", lw=0.8, transform=ax.get_yaxis_transform())
         ax.set_xlim(left=-0.03 * ax.get_xlim()[1])
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         ax.tick_params(axis="y", length=0)
     axes[0].set_yticks(places, map(short, study.classes))
     axes[0].set_ylim(len(places) - 0.5, -0.5)

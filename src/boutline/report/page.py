@@ -11,14 +11,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from boutline.behaviour.budget import mean_of_known
 from boutline.behaviour.permutation import ALPHA
+from boutline.behaviour.transitions import INTERVAL
+from boutline.data.dataset import Dataset
+from boutline.data.opening import open_dataset
 from boutline.errors import InputError
 from boutline.files import write_text
 from boutline.metrics.segments import METRICS
+from boutline.outputs.manifest import read_manifest
 from boutline.outputs.receipts import Receipt
 from boutline.plots.style import class_colours
 from boutline.report import figures
-from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, measures
-from boutline.report.study import listed
+from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
+from boutline.report.study import listed, load_study
 from boutline.report.tables import comparison_rows, tables
 
 SIGNATURE = b'<meta name="generator" content="Boutline'
@@ -31,7 +35,7 @@ def tables_folder(path: Path) -> Path:
     return path.with_name(f"{path.stem}_tables")
 
 
-def check_destination(path: Path) -> None:
+def _check_destination(path: Path) -> None:
     """Refuse a place where a report would destroy anything but an earlier report."""
     if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
         raise InputError("a report is a file whose name ends in .html", path)
@@ -41,12 +45,26 @@ def check_destination(path: Path) -> None:
         )
 
 
-def write_report(analysis: Analysis, path: Path) -> None:
-    check_destination(path)
+def make_report(
+    dataset: Dataset | Path,
+    predictions: Path | None,
+    output: Path,
+    *,
+    width: float | None = None,
+    interval: int = INTERVAL,
+    fps: float | None = None,
+) -> Analysis:
+    """Write the page and its tables, from a folder of predictions or else from the annotations."""
+    _check_destination(output)
+    if not isinstance(dataset, Dataset):
+        manifest = read_manifest(predictions) if predictions else None
+        dataset = open_dataset(dataset, manifest.recipe if manifest else None, fps=fps)
+    analysis = analyse(load_study(dataset, predictions, fps), width, interval)
     files = tables(analysis)
-    page = render(analysis, files)
-    Receipt(tables_folder(path), "tables").write(files)
-    write_text(path, page)
+    page = _render(analysis, files)
+    Receipt(tables_folder(output), "tables").write(files)
+    write_text(output, page)
+    return analysis
 
 
 def warnings_of(analysis: Analysis) -> list[str]:
@@ -81,7 +99,7 @@ def warnings_of(analysis: Analysis) -> list[str]:
     ]
 
 
-def render(analysis: Analysis, files: dict[str, bytes]) -> str:
+def _render(analysis: Analysis, files: dict[str, bytes]) -> str:
     study = analysis.study
     environment = Environment(
         loader=PackageLoader("boutline.report", "templates"),

@@ -1,10 +1,13 @@
 """The labels that a report is about, with where each recording's came from."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import isclose
 from pathlib import Path
 
 import numpy as np
 
+from boutline.data.annotation import to_frame
 from boutline.data.dataset import Dataset
 from boutline.data.recording import UNANNOTATED, Labels
 from boutline.errors import InputError
@@ -55,7 +58,7 @@ class Study:
         return self.sessions[0].source != ANNOTATED
 
 
-def listed(names: list[str] | tuple[str, ...], most: int = 12) -> str:
+def listed(names: Sequence[str], most: int = 12) -> str:
     rest = len(names) - most
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
@@ -64,7 +67,8 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
     """The predictions in `folder`, or with no folder the annotations: never some of each."""
     manifest = _manifest(folder) if folder else None
     classes, ignore = (manifest or dataset).classes, (manifest or dataset).ignore
-    notes, sessions = [], []
+    notes: list[str] = []
+    sessions, retimed = [], []
     for name in dataset.names:
         if folder and not predicted_file(folder, name):
             continue
@@ -76,12 +80,15 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
             labels, source, annotation = found, ANNOTATED, None
         else:
             continue
-        rate = fps or (entry and entry.fps) or dataset.fps(name)
+        stated = dataset.fps(name) or fps
+        rate = entry.fps if entry and entry.fps and not fps else stated
+        if rate and stated and not isclose(rate, stated, rel_tol=1e-3):
+            retimed.append(name)
         group, animal = (dataset.metadata.get(name, {}).get(key, "") for key in ("group", "animal"))
         sessions.append(Session(name, labels, source, rate, group, animal, annotation))
 
     if not sessions and folder:
-        raise InputError(f"it holds no prediction for a recording of {dataset.root}", folder)
+        raise InputError("it holds no prediction for any of the dataset's recordings", folder)
     if not sessions:
         raise InputError("nothing is annotated. Name a folder of predictions too.", dataset.root)
     present = {session.name for session in sessions}
@@ -92,10 +99,43 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
         notes.append(f"Left out, being predicted but not in the dataset: {listed(extra)}.")
     if edited := [session.name for session in sessions if session.source == EDITED]:
         notes.append(f"These label files were edited after they were predicted: {listed(edited)}.")
+    if retimed:
+        notes.append(
+            f"Predicted at another frame rate than the dataset has: {listed(retimed)}. Times "
+            "follow the predictions' rate. If that was wrong, predict again."
+        )
+    sessions = _within_spans(sessions, dataset, notes)
     if not all(session.fps for session in sessions):
         notes.append("The frame rate is not known, so time is counted in frames. Give --fps.")
         sessions = [replace(session, fps=None) for session in sessions]
     return Study(dataset.root.resolve().name, sessions, classes, ignore, manifest, notes)
+
+
+def _within_spans(sessions: list[Session], dataset: Dataset, notes: list[str]) -> list[Session]:
+    spans = {name: row for name, row in dataset.metadata.items() if {"start", "end"} & set(row)}
+    if not spans:
+        return sessions
+    others = any(s.name not in spans and s.source != ANNOTATED for s in sessions)
+    if others and set(spans) <= set(dataset.annotated):
+        notes.append(
+            "Only annotated recordings have a start or end in the metadata, so these are taken to "
+            "say what was annotated. The measures cover whole recordings."
+        )
+        return sessions
+    notes.append("Time runs from the start to the end that the metadata gives a recording.")
+    return [_cut(s, spans[s.name]) if s.name in spans else s for s in sessions]
+
+
+def _cut(session: Session, span: Mapping[str, str]) -> Session:
+    """The part between a `start` and an `end` in seconds."""
+    if not session.fps:
+        raise InputError("the metadata's start and end are seconds. Give --fps.")
+    edges = (float(span[key]) * session.fps if key in span else None for key in ("start", "end"))
+    part = slice(*(None if edge is None else to_frame(edge) for edge in edges))
+    if not len(session.labels[part]):
+        raise InputError(f"the metadata's start and end leave nothing of '{session.name}'")
+    annotation = None if session.annotation is None else session.annotation[part]
+    return replace(session, labels=session.labels[part], annotation=annotation)
 
 
 def _manifest(folder: Path) -> Manifest | None:
