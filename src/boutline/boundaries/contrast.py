@@ -35,19 +35,21 @@ class Contrast:
         self._unit = np.clip(DRIFT * np.mean(nearby or [0]), 1e-6, 1)
         variance, chance = _noise(band)
         self._expected = variance * np.mean([2 / reach for reach in REACHES])
-        self._least = np.maximum(self._expected * chance, 1e-5)
+        self._least = np.maximum(variance * chance, 1e-3)
 
     def scores(self, steps: Array, starts: Array | int, stops: Array | int) -> Array:
-        """Zero where chance explains the contrast, or where a side would be too short."""
+        """Zero where chance explains every kernel's gain, or where a side would be too short."""
         sums, before, after = self._sums, steps - starts, stops - steps
-        total = np.zeros(steps.shape)
+        total, best = np.zeros((2, *steps.shape))
         for reach in REACHES:
             left, right = np.minimum(before, reach), np.minimum(after, reach)
             first = steps - left
             apart = sums[left, first] / np.maximum(left, 1) + sums[right, steps] / right
-            total += (apart - sums[left + right, first] / (left + right)) * (2 / reach)
+            gain = apart - sums[left + right, first] / (left + right)
+            total += gain * (2 / reach)
+            np.maximum(best, gain, out=best)
         total /= len(REACHES)
-        real = (total > self._least[steps]) & (np.minimum(before, after) >= SHORTEST)
+        real = (best > self._least[steps]) & (np.minimum(before, after) >= SHORTEST)
         return np.where(real, (total - self._expected[steps]) / self._unit, 0)
 
 
@@ -72,7 +74,7 @@ def _noise(band: Array) -> tuple[Array, Array]:
     """For each cut: the variance from step to step, and the ratio to it that chance allows.
 
     The variance is that around the cut or that of the whole recording, whichever is more. The
-    ratio is a quantile of Fisher's F, with the false alarms shared out over all the steps.
+    ratio is a quantile of Fisher's F, with the false alarms shared among all steps and kernels.
     """
     length = len(band)
     jumps = np.concatenate([[0], _distances(band, 1)], dtype=float)
@@ -81,10 +83,10 @@ def _noise(band: Array) -> tuple[Array, Array]:
     counts = np.maximum(stop - first - 1, 1)
     around = (totals[stop] - totals[first] - jumps) / counts
     overall = (totals[-1] - jumps) / max(length - 2, 1)
-    # The kernels overlap, and so do successive jumps: each is worth less than an independent one.
-    kernels, samples = 1.25, np.arange(2 * WIDTH + 1) * 2 / 3
+    # Successive jumps overlap, so three are worth two independent ones.
+    samples = np.arange(2 * WIDTH + 1) * 2 / 3
     free = _dimensions(band)
-    ratios = fdtri(free * kernels, free * samples, 1 - FALSE_ALARMS / length)
+    ratios = fdtri(free, free * samples, 1 - FALSE_ALARMS / length / len(REACHES))
     return np.maximum(around, overall), ratios[counts]
 
 

@@ -128,18 +128,16 @@ def fit(
     if settings.standardise:
         _standardise(model.network, examples)
 
-    def validate() -> dict[str, float]:
-        return {"merit": model.tune(list(model.scan(held_out)), truths)} if held_out else {}
-
     def after_epoch(stage: str, done: int, epochs: int) -> Mapping[str, float]:
-        merit = validate()
+        merit = {"merit": model.tune(list(model.scan(held_out)), truths)} if held_out else {}
         seen = (watch and watch(model, done)) or {}
         return {key: value for key, value in seen.items() if key != "merit"} | merit
 
     dtype = choose_dtype(settings.precision, device)
     trainer = Trainer(model.network, seed, dtype, checkpoint, after_epoch)
     trainer.run(stage_of(model, examples))
-    validate()
+    if model.network.decoder:
+        model.tune(list(model.scan(held_out or kept)), truths)
     model.history = trainer.history
     return model
 

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import Field
 from scipy.special import expit, logit
 
 from boutline.boundaries.events import Boundaries
@@ -51,6 +52,13 @@ class Card(Section):
         return Network(self.recipe.width, self.settings, decoder)
 
 
+class SavedCard(Card):
+    """The same, with what training found."""
+
+    thresholds: dict[Parser, Annotated[float, Field(gt=0, lt=1)]]
+    history: list[dict[str, Any]]
+
+
 @dataclass(frozen=True, eq=False)
 class Scan:
     """What the network makes of one recording, ready for any parser."""
@@ -67,7 +75,7 @@ class Scan:
 class BoundaryModel:
     card: Card
     network: Network
-    thresholds: dict[str, float] = field(default_factory=dict)
+    thresholds: dict[Parser, float] = field(default_factory=dict)
     """By parser, the probability that a boundary must pass. It is 0.5 until tuned."""
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -144,14 +152,13 @@ class BoundaryModel:
     @classmethod
     def load(cls, folder: Path, device: str = "auto") -> "BoundaryModel":
         values, weights = load_model(folder, KIND)
-        thresholds, history = values.pop("thresholds", {}), values.pop("history", [])
-        card = Card.parse(values, folder / CARD)
+        card = SavedCard.parse(values, folder / CARD)
         network = card.network()
         try:
             network.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
         except RuntimeError as error:
             raise InputError(f"the weights do not fit {CARD}", folder) from error
-        return cls(card, network.to(choose_device(device)), thresholds, history)
+        return cls(card, network.to(choose_device(device)), card.thresholds, card.history)
 
     def _scan_together(self, recordings: Sequence[Recording]) -> Iterator[Scan]:
         """Blend overlapping windows, each counting most at its middle."""

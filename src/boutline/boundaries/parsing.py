@@ -41,8 +41,10 @@ class Kernel:
         right = np.minimum(stops - steps - 1, self.reach)
         first = steps - left
         within = sums[left, first] + sums[right, steps + 1]
-        across = sums[left + right + 1, first] - sums[left + 1, first] - sums[right + 1, steps]
-        return (within - across - sums[1, steps]) / self.reach**2
+        # Grouped so that it is exactly zero at a part's end, where equal scores must tie.
+        across = sums[left + right + 1, first] - sums[right + 1, steps]
+        across -= sums[left + 1, first] - sums[1, steps]
+        return (within - across) / self.reach**2
 
 
 def kernel_scores(band: Array, reach: int) -> Array:
@@ -64,10 +66,16 @@ def parse_recursively(
     sampled, as in training. Without `padding`, a part keeps the scores that the whole had.
     """
     kernel = Kernel(band, settings.reach)
+    starts, stops = parts or (np.array([0]), np.array([len(band)]))
+
+    def unpadded(steps: Array, *part: Array | int) -> Array:
+        recording = np.searchsorted(stops, steps, "right")
+        return kernel.scores(steps, np.minimum(starts[recording], steps), stops[recording])
+
     return cut_recursively(
-        kernel.scores if padding else lambda steps, *part: kernel.scores(steps, 0, len(band)),
+        kernel.scores if padding else unpadded,
         settings.reach,
-        parts or (np.array([0]), np.array([len(band)])),
+        (starts, stops),
         shortest=settings.shortest,
         worth=lambda best, mean: best - mean >= settings.contrast,
         skip=1,
@@ -77,9 +85,8 @@ def parse_recursively(
 
 def _sample(scores: Array, lengths: Array, top: float, rng: np.random.Generator) -> Array:
     """One column per row, by softmax among the row's best (the Gumbel-max trick)."""
-    kept = np.maximum((lengths * top).astype(int), 1)
-    least = np.take_along_axis(np.sort(scores), scores.shape[1] - kept, 1)
-    return np.where(scores >= least, scores + rng.gumbel(size=scores.shape), -np.inf).argmax(1)
+    kept = np.argsort(-scores, stable=True).argsort() < np.maximum((lengths * top).astype(int), 1)
+    return np.where(kept, scores + rng.gumbel(size=scores.shape), -np.inf).argmax(1)
 
 
 def parse_threshold(scores: Array, least: float) -> Boundaries:

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
-from matplotlib.patheffects import withStroke
 
 from boutline.boundaries.events import Boundaries
 from boutline.data.recording import Array
@@ -17,8 +16,8 @@ SQUARE = 120
 ROW, ROWS = 600, 8
 """Steps in a row of a figure, until it has this many rows."""
 COLUMNS = 2000
-LINES, NUMBERS = 150, 40
-"""The most boundaries that one panel shows, and the most that it gives their levels."""
+LINES = 100
+"""The most boundaries that one panel shows."""
 FOUND, TRUE = "#e8112d", "black"
 
 
@@ -51,16 +50,12 @@ def draw_similarity(
     image = ax.imshow(cells, extent=(left, right, bottom, top), interpolation="nearest")
     ax.set(xlabel="Time (s)", xlim=(left, right), aspect=aspect)
 
-    along = ax.get_xaxis_transform()
     marks = [time for time in truth if left <= time <= right]
-    ax.plot(marks, [0.02] * len(marks), "^", color=TRUE, mec="white", transform=along)
+    ax.plot(
+        marks, [0.02] * len(marks), "^", color=TRUE, mec="white", transform=ax.get_xaxis_transform()
+    )
     if boundaries is not None:
-        shown = boundaries[(boundaries.times >= left) & (boundaries.times < right)]
-        shown = shown[np.argsort(-shown.strengths)[:LINES]]
-        outline = [withStroke(linewidth=2, foreground="white")] if len(shown) <= NUMBERS else []
-        ax.vlines(shown.times, 0, 1, FOUND, transform=along, lw=0.8, path_effects=outline)
-        for time, level in zip(shown.times, shown.levels, strict=True) if outline else ():
-            ax.text(time, 1.01, level, ha="center", size=7, color=FOUND, transform=along)
+        _mark(ax, boundaries[(boundaries.times >= left) & (boundaries.times < right)])
     return image
 
 
@@ -79,12 +74,24 @@ def similarity_figure(title: str, band: Array, step: float, boundaries: Boundari
         ax.set_xlabel("Time (s)" if ax is axes[-1] else "")
     figure.colorbar(image, ax=axes, label="Similarity", aspect=20 + 4 * rows, pad=0.015)
     caption = f"{len(boundaries):,} {'boundary' if len(boundaries) == 1 else 'boundaries'}"
-    if any(ax.texts for ax in axes):
+    if len(boundaries):
         caption += ", numbered by level"
     if np.histogram(boundaries.times, edges * step)[0].max() > LINES:
         caption += ", the strongest shown"
     figure.suptitle(f"{title}: {caption}", parse_math=False)
     return figure
+
+
+def _mark(ax: Axes, boundaries: Boundaries) -> None:
+    """Lines for the strongest boundaries, and their levels where there is room."""
+    shown = boundaries[np.argsort(-boundaries.strengths)[:LINES]]
+    along, room = ax.get_xaxis_transform(), np.ptp(ax.get_xlim()) / 70
+    ax.vlines(shown.times, 0, 1, FOUND, transform=along, lw=1)
+    numbered: list[float] = []
+    for time, level in zip(shown.times, shown.levels, strict=True):
+        if all(abs(time - other) > room for other in numbered):
+            ax.text(time, 1.01, level, ha="center", size=7, color=FOUND, transform=along)
+            numbered.append(time)
 
 
 def _cells(band: Array, rows: Array, lags: Array) -> Array:
