@@ -4,6 +4,8 @@ note: Simulated data and a narrow network. These scores mean nothing about real 
 store: results/demo
 benchmarks: [sim-a, sim-b, sim-c]
 behaviour: sim-animals
+fractions: [5, 40, 100]
+behaviour_fractions: [10, 100]
 selections: 2
 curve_points: 5
 threads: 1
@@ -27,3 +29,5 @@ datasets:
   sim-b: { title: Simulated B, source: simulated, options: { seed: 2, classes: 4, noise: 2 } }
   sim-c: { title: Simulated C, source: simulated, options: { seed: 3, classes: 6 }, settings: { activities: true } }
   sim-animals: { title: Simulated animals, source: simulated, options: { seed: 4, classes: 4, groups: true } }
+
+boundaries: { datasets: [sim-a], preset: small, settings: { epochs: 10 } }

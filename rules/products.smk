@@ -1,16 +1,30 @@
+from workflow_scripts.provenance import caption
+
+
 rule table:
     input:
         product_inputs("table"),
     output:
-        multiext(f"{RESULTS}/tables/{{name}}", ".csv", ".md", ".tex"),
+        f"{RESULTS}/tables/{{name}}.tex",
         f"{MADE}/table-{{name}}",
+        md=f"{RESULTS}/tables/{{name}}.md",
+        csv=report(
+            f"{RESULTS}/tables/{{name}}.csv",
+            caption="captions/table.rst",
+            category="Tables",
+            labels={"table": "{name}"},
+        ),
     log:
         f"{LOGS}/{PLAN.config.experiment}/table-{{name}}.log",
     wildcard_constraints:
         name="[^/]+",
+    localrule: True
     conda:
         "../envs/boutline.yaml"
-    localrule: True
+    params:
+        caption=lambda wildcards: caption(
+            PLAN.products[f"table-{wildcards.name}"], PLAN.config
+        ),
     shell:
         "{JOB} product table-{wildcards.name} 2> {log:q}"
 
@@ -19,15 +33,25 @@ rule figure:
     input:
         product_inputs("figure"),
     output:
-        multiext(f"{RESULTS}/figures/{{name}}", ".pdf", ".png"),
+        f"{RESULTS}/figures/{{name}}.pdf",
         f"{MADE}/figure-{{name}}",
+        report(
+            f"{RESULTS}/figures/{{name}}.png",
+            caption="captions/figure.rst",
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
     log:
         f"{LOGS}/{PLAN.config.experiment}/figure-{{name}}.log",
     wildcard_constraints:
         name="[^/]+",
+    localrule: True
     conda:
         "../envs/boutline.yaml"
-    localrule: True
+    params:
+        caption=lambda wildcards: caption(
+            PLAN.products[f"figure-{wildcards.name}"], PLAN.config
+        ),
     shell:
         "{JOB} product figure-{wildcards.name} 2> {log:q}"
 
@@ -36,14 +60,23 @@ rule page:
     input:
         product_inputs("page"),
     output:
-        f"{RESULTS}/{{name}}.md",
         f"{MADE}/page-{{name}}",
+        md=report(
+            f"{RESULTS}/{{name}}.md",
+            caption="captions/table.rst",
+            category="Reproduction",
+            labels={"page": "{name}"},
+        ),
     log:
         f"{LOGS}/{PLAN.config.experiment}/page-{{name}}.log",
     wildcard_constraints:
         name="[^/]+",
+    localrule: True
     conda:
         "../envs/boutline.yaml"
-    localrule: True
+    params:
+        caption=lambda wildcards: caption(
+            PLAN.products[f"page-{wildcards.name}"], PLAN.config
+        ),
     shell:
         "{JOB} product page-{wildcards.name} 2> {log:q}"

@@ -1,10 +1,12 @@
 """What every table, figure and page says of where it came from."""
 
+import re
 import subprocess
 from pathlib import Path
 
 from workflow_scripts.config import Config
 from workflow_scripts.datasets import absent
+from workflow_scripts.runs import Product
 
 CODE = ("src", "workflow_scripts", "rules", "Snakefile", "config.yaml", "configs")
 
@@ -26,6 +28,12 @@ def not_run(config: Config, dataset: str) -> str | None:
 def stamp(config: Config) -> list[str]:
     made = f"Experiment {config.experiment}, made {_commit()}."
     return [config.note, made] if config.note else [made]
+
+
+def caption(product: Product, config: Config) -> str:
+    """For `snakemake --report`, which reads reStructuredText."""
+    text = " ".join(f"{product.caption} {config.note}".split())
+    return re.sub(r"[^\w\s]|_", r"\\\g<0>", text)
 
 
 def _commit() -> str:

@@ -2,8 +2,8 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from workflow_scripts.provenance import stamp
 NOT_RUN = "not run"
 """The entry of a cell that has no runs. A note under the table says why."""
 
-ROWS_TO_A_PAGE = 48
+ROWS_TO_A_PAGE = 40
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Table:
     """The first columns, which name a row. All but the last are shown only where they change."""
     notes: Sequence[str] = ()
     """The protocol, what was ignored, what was not run and why."""
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """Further columns of the csv, which has no notes: the protocol, say."""
 
 
 def write_table(table: Table, config: Config, files: Sequence[Path]) -> None:
@@ -80,7 +82,8 @@ def as_csv(table: Table) -> bytes:
             if not part or any(part in cell for cell in cells):
                 header.append(f"{heading} {part}".strip())
                 columns.append([cell.get(part) for cell in cells])
-    return csv_bytes(header, list(zip(*columns, strict=True)))
+    rows = [(*row, *table.constants.values()) for row in zip(*columns, strict=True)]
+    return csv_bytes([*header, *table.constants], rows)
 
 
 def _parts(entry: Entry) -> dict[str, Entry]:
@@ -140,23 +143,18 @@ def as_latex(table: Table, footer: Sequence[str] = ()) -> str:
             body.append(r"\addlinespace" if changed[0] else r"\midrule")
         body.append(line(row))
     caption = rf"\caption{{{latex(table.title)}}}"
-    notes = rf"\par\smallskip{{\footnotesize\raggedright {latex(' '.join([*table.notes, *footer]))}\par}}"
+    said = latex(" ".join([*table.notes, *footer]))
+    notes = rf"\par\smallskip{{\footnotesize\raggedright {said}\par}}"
     if len(table.rows) > ROWS_TO_A_PAGE:
-        start = [
-            r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}",
-            rf"\begin{{longtable}}{{{columns}}}",
-        ]
+        start = [r"{\scriptsize\setlength{\tabcolsep}{3pt}", rf"\begin{{longtable}}{{{columns}}}"]
         start += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
-        end = [r"\end{longtable}", r"\endgroup", notes]
+        end = [r"\end{longtable}}", notes]
     else:
-        start = [r"\begin{table*}", r"\centering\small", caption]
-        start += [
-            r"\begin{adjustbox}{max width=\linewidth}",
-            rf"\begin{{tabular}}{{{columns}}}",
-            *head,
-        ]
-        end = [r"\end{tabular}", r"\end{adjustbox}", notes, r"\end{table*}"]
-    packages = r"% \usepackage{adjustbox,booktabs,longtable}"
+        shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+        start = [r"\begin{table*}", r"\centering\footnotesize", caption, shrink]
+        start += [rf"\begin{{tabular}}{{{columns}}}", *head]
+        end = [r"\end{tabular}}", notes, r"\end{table*}"]
+    packages = r"% \usepackage[T1]{fontenc} \usepackage{booktabs,graphicx,longtable}"
     return "\n".join([packages, *start, *body, r"\bottomrule", *end]) + "\n"
 
 

@@ -1,0 +1,55 @@
+"""The look of the papers' figures, and writing them."""
+
+import textwrap
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from boutline.plots.style import save_figure
+from workflow_scripts.config import Config
+
+COLUMN, PAGE = 3.5, 7.2
+"""Widths in inches."""
+
+
+def paper_style() -> AbstractContextManager[None]:
+    """Draw and write within this. Text is never taken for a formula, and stays text in a PDF."""
+    return matplotlib.rc_context(
+        {
+            "font.size": 8,
+            "axes.titlesize": 8.5,
+            "figure.titlesize": 9,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "lines.linewidth": 1.3,
+            "lines.markersize": 3.5,
+            "pdf.fonttype": 42,
+            "text.parse_math": False,
+        }
+    )
+
+
+def legend_columns(names: Sequence[str]) -> int:
+    """As many as fit across a page."""
+    return max(1, 120 // (max(map(len, names), default=0) + 9))
+
+
+def not_run_panel(ax: Axes, text: str) -> None:
+    ax.set_axis_off()
+    lines = textwrap.fill(text, 40)
+    ax.text(0.5, 0.5, lines, ha="center", va="center", color="0.35", transform=ax.transAxes)
+
+
+def write_figure(
+    figure: Figure, config: Config, files: Sequence[Path], notes: Sequence[str] = ()
+) -> None:
+    """Write each file, with `notes` and the experiment's own in small print underneath."""
+    said = textwrap.fill(" ".join([*notes, config.note]), int(20 * figure.get_figwidth()))
+    figure.text(0.5, -0.01, said, ha="center", va="top", size=6.5, color="0.35")
+    for file in files:
+        save_figure(figure, file)

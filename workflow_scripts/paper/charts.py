@@ -1,0 +1,69 @@
+"""Figures 1c and 7: scores, with their standard deviations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from workflow_scripts.cells import Planner
+from workflow_scripts.drawing import COLUMN, PAGE, not_run_panel, paper_style, write_figure
+from workflow_scripts.paper.layouts import Block, Layout, figure_layouts, title_of_row
+from workflow_scripts.paper.results import METRICS, Results
+from workflow_scripts.provenance import not_run, title_of
+from workflow_scripts.runs import Product
+
+COLOURS = ("#8c8c8c", "#e69f00", "#0072b2")
+"""The baseline, ICC and SMC, in both figures."""
+MARKERS = "s^o"
+PANELS_TO_A_ROW = 3
+
+
+def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
+    config, results = planner.config, Results(planner)
+    layout = figure_layouts(config)[product.name]
+    datasets = list(dict.fromkeys(dataset for dataset, _ in layout.blocks))
+    across = min(len(datasets), PANELS_TO_A_ROW)
+    down = -(-len(datasets) // across)
+    with paper_style():
+        size = (COLUMN if across == 1 else PAGE, 0.3 + 2 * down)
+        figure = Figure(figsize=size, layout="constrained")
+        for place, dataset in enumerate(datasets, 1):
+            ax = figure.add_subplot(down, across, place, title=title_of(config, dataset))
+            blocks = [block for block in layout.blocks if block[0] == dataset]
+            if reason := not_run(config, dataset):
+                not_run_panel(ax, reason)
+            elif blocks[0][1] is None:
+                _bars(ax, layout, blocks[0], results)
+            else:
+                _lines(ax, layout, blocks, results)
+        if drawn := [ax for ax in figure.axes if ax.containers]:
+            labels = [title_of_row(config, row) for row in layout.rows]
+            figure.legend(drawn[0].containers, labels, loc="outside lower center", ncols=3)
+        notes = [f"Mean and standard deviation over the runs; {config.protocol} protocol."]
+        write_figure(figure, config, files, notes)
+
+
+def _bars(ax: Axes, layout: Layout, block: Block, results: Results) -> None:
+    places, width = np.arange(len(METRICS)), 0.8 / len(layout.rows)
+    for i, row in enumerate(layout.rows):
+        values = results.values(block, row).values()
+        x, means = places + width * (i + 0.5) - 0.4, [value.mean for value in values]
+        ax.bar(x, means, width, color=COLOURS[i])
+        spreads = np.array([value.spread or 0 for value in values])
+        ax.vlines(x, means - spreads, means + spreads, color="black", linewidth=0.7)
+    ax.set_xticks(places, list(METRICS.values()))
+    ax.set(ylabel="Linear probe (%)", ylim=(0, 100))
+
+
+def _lines(ax: Axes, layout: Layout, blocks: Sequence[Block], results: Results) -> None:
+    places = np.arange(len(blocks))
+    for i, row in enumerate(layout.rows):
+        values = [results.values(block, row)["accuracy"] for block in blocks]
+        means, spreads = [v.mean for v in values], [v.spread or 0 for v in values]
+        x = places + 0.05 * (i - 1)
+        ax.errorbar(x, means, spreads, color=COLOURS[i], marker=MARKERS[i], elinewidth=0.7)
+    counts = [results.labelled(layout.rows[0].sources[0].cell(block)) for block in blocks]
+    ax.set_xticks(places, [f"{f}%\n({n})" for (_, f), n in zip(blocks, counts, strict=True)])
+    ax.set(xlabel="Labelled (recordings)", ylabel="Accuracy (%)", xlim=(-0.4, len(blocks) - 0.6))
