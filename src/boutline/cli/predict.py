@@ -15,14 +15,10 @@ def predict(
     ] = None,
 ) -> None:
     """Label recordings, and list their bouts and what to check."""
-    from boutline.data.opening import open_dataset
+    from boutline import verbs
     from boutline.errors import InputError
-    from boutline.predicting import predict_folder
-    from boutline.segmentation.model import Model
 
-    loaded = Model.load(model)
-    recordings = open_dataset(dataset, loaded.card.recipe, fps=fps)
-    outcome = predict_folder(loaded, recordings, output, split, fps)
+    outcome = verbs.predict(model, dataset, output, split=split, fps=fps)
     done = len(outcome.predicted) + len(outcome.unchanged)
     if done:
         already = f" ({len(outcome.unchanged)} already there)" if outcome.unchanged else ""
