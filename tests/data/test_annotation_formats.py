@@ -244,6 +244,17 @@ def test_whole_numbers_need_their_unit(read):
     assert read(text, "units: frames\nfirst_frame: 1\nlast_frame: excluded")[:4] == "gooo"
 
 
+def test_bouts_that_await_their_labels_are_not_annotated(read, tmp_path):
+    assert read("start,end,label\n0,0.5,groom\n0.5,2,\n") == "g" * 5 + "?" * 15
+    for blank in (
+        "start,end,label\n0,0.5,\n",
+        elan_document([(0, 2, "")], [""]),
+        "a\n" + "-1\n" * 20,
+    ):
+        assert dataset(tmp_path, blank).annotated == ()
+    assert read("groom\n" + "0\n" * 20) == "o" * 20
+
+
 def test_minus_one_means_not_annotated(read):
     assert read("groom,rear\n1,0\n0,1\n0,0\n-1,1\n0,-1\n" + "-1,-1\n" * 15) == "gror" + "?" * 16
 

@@ -68,6 +68,13 @@ class Annotation:
     def end(self) -> float:
         return max((bout.end for bout in self.bouts), default=0)
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it names no behaviour, nor states that none occurred in some part."""
+        first, last = self.span or (0, 0)
+        unseen = sum(bout.end - bout.start for bout in self.bouts)
+        return all(bout.label == UNSEEN for bout in self.bouts) and unseen >= last - first
+
     def frames_per_unit(self, fps: float | None) -> float:
         """Frames of a recording at `fps` in each unit of this annotation."""
         if self.fps and (not fps or abs(self.fps / fps - 1) < 0.01):

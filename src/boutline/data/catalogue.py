@@ -118,10 +118,11 @@ class Catalogue:
             self.labels_found |= {bout.label for bout in annotation.bouts} - {UNSEEN}
             row = self.metadata.get(names[0], {})
             chosen = interpreted(annotation, self.about, float(row.get("fps", 0)) or self.about.fps)
-            if chosen and (annotation.bouts or annotation.span or "end" in row):
+            if "end" in row or not chosen.is_blank:
                 self._add(chosen, names)
             else:
                 lacking += names
+                self.notes += [f"{chosen.file.name}: {message}" for message in chosen.notes]
         for stream in self.about.stream if streams else ():
             if stream.casefold() not in map(str.casefold, streams):
                 cause = f"no annotation has the stream '{stream}'. {suggest(stream, streams)}"

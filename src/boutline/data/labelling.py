@@ -15,14 +15,14 @@ MOMENT_SECONDS, MOMENT_SHARE, MOMENT_FRAMES = 3.0, 0.2, 2
 Tell = Callable[[str], None]
 
 
-def interpreted(annotation: Annotation, about: Description, fps: float | None) -> Annotation | None:
-    """The chosen streams under the user's names, or None if it has none of those streams."""
+def interpreted(annotation: Annotation, about: Description, fps: float | None) -> Annotation:
+    """The chosen streams under the user's names."""
     bouts, notes = annotation.bouts, list(annotation.notes)
     if about.stream and any(annotation.streams):
         wanted = {stream.casefold() for stream in about.stream}
         bouts = [bout for bout in bouts if bout.stream.casefold() in wanted]
-        if not bouts:
-            return None
+        if not bouts:  # the span is of the other streams
+            return replace(annotation, bouts=[], span=None)
     elif len(annotation.streams) > 1:
         streams = ", ".join(stream or "(unnamed)" for stream in annotation.streams)
         notes.append(f"read {streams} together. `stream` chooses among them")

@@ -33,10 +33,10 @@ def read_elan(path: Path) -> Annotation:
     for tier in root.iter("TIER"):
         name, entries = text(tier.get("TIER_ID", "")), tier.findall("ANNOTATION/*")
         labels = [text(entry.findtext("ANNOTATION_VALUE", "")) for entry in entries]
-        if not any(labels):  # a tier per behaviour, with nothing typed into its annotations
-            labels = [name] * len(labels)
         if root.get("AUTHOR") == "Boutline" and len(root.findall("TIER")) == 1:
             name = ""  # a corrected prediction is of whichever stream the model learnt
+        if not any(labels):  # a tier per behaviour, with nothing typed into its annotations
+            labels = [name] * len(labels)
         for entry, label in zip(entries, labels, strict=True):
             start, end = spans[entry.attrib["ANNOTATION_ID"]]
             bouts.append(Bout(label, (start + origin) / 1000, (end + origin) / 1000, name))

@@ -55,8 +55,7 @@ def read_intervals(
     else:
         start, end = (rows.seconds(column) / (1000 if unit == "ms" else 1) for column in columns)
     labels, titles = rows.texts(*LABEL), rows.texts(*RECORDING)
-    if "" in labels:
-        raise InputError("this bout has no label", table.path, rows.lines[labels.index("")])
+    notes = [f"{labels.count('')} rows with no label count as not annotated"] * ("" in labels)
     if any(titles) and "" in titles:
         raise InputError("this bout names no recording", table.path, rows.lines[titles.index("")])
     labels = [UNSEEN if label == "-1" else label for label in labels]
@@ -66,7 +65,9 @@ def read_intervals(
         grouped.setdefault(title, []).append(bout)
     kind: Unit = "frames" if unit == "frames" else "seconds"
     return [
-        Annotation(file=table.path, format="intervals", unit=kind, bouts=bouts, title=title)
+        Annotation(
+            file=table.path, format="intervals", unit=kind, bouts=bouts, title=title, notes=notes
+        )
         for title, bouts in grouped.items()
     ]
 
