@@ -1,0 +1,61 @@
+"""Cases that time whole commands, from the start of the interpreter."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from boutline import verbs
+from boutline.bench.runner import Case
+from boutline.data.simulated import class_names, simulate, write_mstcn
+
+
+def _run(*arguments: object, module: str = "boutline") -> None:
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def start_up(size: int) -> Callable[[], object]:
+    return lambda: _run("--help")
+
+
+def score(size: int) -> Callable[[], object]:
+    """Labels of 50Salads' size, all 50 videos, against noisier ones."""
+    scratch = TemporaryDirectory()
+    for seed, (name, bout) in enumerate({"truth": 600, "guess": 400}.items()):
+        recordings = simulate([11_500] * 50 * size, 1, 19, bout=bout, seed=seed)
+        write_mstcn(Path(scratch.name, name), recordings, class_names(19))
+    return lambda: _run("score", f"{scratch.name}/truth", f"{scratch.name}/guess/groundTruth")
+
+
+def predict(size: int) -> Callable[[], object]:
+    """A test list of GTEA's size: seven videos of 2,048 features."""
+    scratch = TemporaryDirectory()
+    data, model, labels = (Path(scratch.name, name) for name in ("data", "model", "labels"))
+    write_mstcn(data, simulate([1115] * 7 * size, 2048, 11), class_names(11))
+    settings = {"supervised.epochs": 1, "window": 4}
+    verbs.train(data, model, method="supervised", split=1, labelled=1, settings=settings)
+
+    def work() -> None:
+        shutil.rmtree(Path(scratch.name, "labels"), ignore_errors=True)
+        _run("predict", model, data, "-o", labels)
+
+    return work
+
+
+def workflow(size: int) -> Callable[[], object]:
+    """The dry run of the papers' config, with five selections for each unit of size."""
+    scratch = TemporaryDirectory()
+    options = "--snakefile", Path("Snakefile").resolve(), "--config", f"selections={5 * size}"
+    return lambda: _run("--dry-run", "--directory", scratch.name, *options, module="snakemake")
+
+
+def cases() -> dict[str, Case]:
+    """The workflow's case is there only in a checkout, with Snakemake installed."""
+    found: dict[str, Case] = {"start-up": start_up, "score": score, "predict": predict}
+    if find_spec("snakemake") and Path("Snakefile").exists() and Path("workflow_scripts").exists():
+        found["workflow"] = workflow
+    return found

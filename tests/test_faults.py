@@ -1,0 +1,129 @@
+"""Training and import under SIGKILL and a full disk: nothing lost, nothing half-written."""
+
+import random
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import boutline
+from boutline.data.prepared import prepare
+from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.segmentation import corpus
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+SETTINGS = {"width": 8, "schedule": 0.1, "pretrain.grid": 6, "classify.iterations": 2}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_mstcn(tmp_path / "data", simulate([150] * 4, 6, 3), class_names(3))
+    return tmp_path / "data"
+
+
+def python(code, **options):
+    return subprocess.Popen(
+        [sys.executable, "-c", code], stderr=subprocess.PIPE, text=True, **options
+    )
+
+
+def train(folder, output, **options):
+    return boutline.train(folder, output, labelled=2, settings=SETTINGS, **options)
+
+
+@posix
+def test_training_killed_at_random_moments_goes_on_to_the_same_model(folder, tmp_path):
+    expected, output = train(folder, None), tmp_path / "model"
+    code = (
+        "import torch, boutline, boutline.training as t; t.CHECKPOINT_SECONDS = 0.02;"
+        f"torch.set_num_threads({torch.get_num_threads()});"
+        f"boutline.train({str(folder)!r}, {str(output)!r}, labelled=2, settings={SETTINGS})"
+    )
+    rng = random.Random(0)
+    for marker in ("pretrain:", "classify 1:", "Error estimate 2"):
+        with python(code) as process:
+            assert any(line.startswith(marker) for line in process.stderr)
+            time.sleep(rng.uniform(0, 0.1))
+            process.kill()
+        assert not output.exists()
+    with python(code) as process:
+        log = process.stderr.read()
+    assert process.returncode == 0 and "Resuming" in log and "pretrain:" not in log
+    assert boutline.Model.load(output).fingerprint == expected.fingerprint
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "model"]
+
+
+def test_a_checkpoint_of_other_data_or_a_damaged_one_is_not_resumed(folder, tmp_path, monkeypatch):
+    def fail(*arguments):
+        raise KeyboardInterrupt
+
+    def interrupted():
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(boutline.Model, "save", fail)
+            train(folder, tmp_path / "model", estimate=False)
+        return list(tmp_path.glob(".model.checkpoints/*.safetensors"))
+
+    assert interrupted()
+    np.save(folder / "features/sim001.npy", np.load(folder / "features/sim001.npy") + 1)
+    expected = train(folder, None, estimate=False).fingerprint
+    assert train(folder, tmp_path / "model", estimate=False).fingerprint == expected
+    for path in interrupted():
+        path.write_bytes(path.read_bytes()[:-100])
+    assert train(folder, tmp_path / "model", estimate=False).fingerprint == expected
+
+
+@posix
+def test_a_full_disk_keeps_the_earlier_model(folder, tmp_path):
+    output = tmp_path / "model"
+    earlier = train(folder, output, method="supervised", estimate=False).fingerprint
+    arguments = ["boutline", "train", str(folder), "-o", str(output), "--set", "schedule=0.001"]
+    code = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5));"
+        f"sys.argv = {arguments}; from boutline.cli import main; main()"
+    )
+    with python(code) as process:
+        log = process.stderr.read()
+    assert process.returncode == 2 and "File too large" in log and "Traceback" not in log
+    assert boutline.Model.load(output).fingerprint == earlier
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "model"]
+
+
+def test_two_processes_cannot_train_one_model(folder, tmp_path, monkeypatch):
+    def second(*arguments):
+        with pytest.raises(boutline.InputError, match="another process"):
+            train(folder, tmp_path / "model")
+        assert (tmp_path / ".model.checkpoints").is_dir()
+        tried.append(True)
+
+    tried = []
+    monkeypatch.setattr(boutline.Model, "save", second)
+    train(folder, tmp_path / "model", method="forest")
+    assert tried
+
+
+@posix
+def test_a_killed_import_leaves_no_dataset_and_runs_again(folder, tmp_path):
+    target = tmp_path / "store" / "prepared"
+    code = (
+        "import os, numpy, pathlib, boutline, boutline.data.prepared as p; save = numpy.save;"
+        "numpy.save = lambda f, x: os.kill(os.getpid(), 9) if f.stem == 'sim002' else save(f, x);"
+        f"p.prepare(boutline.open_dataset({str(folder)!r}), pathlib.Path({str(target)!r}))"
+    )
+    with python(code) as process:
+        assert process.wait() == -9
+    assert not target.exists()
+    source = boutline.open_dataset(folder)
+    prepare(source, target)
+    for name in source.names:
+        ours, theirs = boutline.open_dataset(target).read(name), source.read(name)
+        assert np.array_equal(ours.features, theirs.features)
+        assert np.array_equal(ours.labels, theirs.labels)
+
+
+def test_features_on_disk_train_the_same_model_as_in_memory(folder, monkeypatch):
+    expected = train(folder, None, estimate=False).fingerprint
+    monkeypatch.setattr(corpus, "MEMORY", 0)
+    assert train(folder, None, estimate=False).fingerprint == expected
