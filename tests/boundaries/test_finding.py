@@ -76,10 +76,10 @@ def test_flicker_in_a_still_video_is_no_event():
 
 
 def test_finer_adds_boundaries_and_keeps_their_strength_and_level():
-    features = events(range(20, 400, 20), 400, noise=0.1) + 3 * events(
+    features = events(range(20, 400, 20), 400, noise=0.1) + 4 * events(
         [100, 200, 300], 400, 16, 0, 1
     )
-    found = [find_boundaries(features, detail=detail) for detail in (-1, 0, 2)]
+    found = [find_boundaries(features, detail=detail) for detail in (-1, 0, 3)]
     coarse, usual, fine = (set(zip(f.times, f.strengths, f.levels, strict=True)) for f in found)
     assert coarse <= usual < fine
     assert found[0].times.tolist() == [100, 200, 300]

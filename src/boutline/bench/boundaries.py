@@ -56,7 +56,7 @@ def parsing(size: int) -> Callable[[], object]:
 
     from boutline.boundaries.network import band_of, similarities
 
-    count, settings = 32 * size, BoundarySettings().parsing
+    count, settings = 32 * size, BoundarySettings.of("paper").parsing
     codes = torch.from_numpy(events(40 * count, 48, 8)).view(count, 1, 40, 48)
     matrices = similarities(codes, torch.ones(count, 40, dtype=torch.bool))[:, 0]
     parts, rng = (40 * np.arange(count), 40 * np.arange(count) + 40), np.random.default_rng(0)

@@ -42,6 +42,8 @@ def draw_similarity(
         extent, aspect = (start, stop, stop, start), "equal"
         ax.set_ylabel("Time (s)")
     else:
+        # At longer lags than these, a model's windows leave gaps.
+        width = int(np.isfinite(band[: max(length - width, 1)][:COLUMNS]).all(0).sum())
         lags = np.arange(1 - width, width)[:, None]
         cells = _cells(band, times - abs(lags) // 2, abs(lags))
         extent, aspect = (start, stop, 0.5 - width, width - 0.5), "auto"
@@ -55,7 +57,8 @@ def draw_similarity(
         marks, [0.02] * len(marks), "^", color=TRUE, mec="white", transform=ax.get_xaxis_transform()
     )
     if boundaries is not None:
-        _mark(ax, boundaries[(boundaries.times >= left) & (boundaries.times < right)])
+        within = boundaries[(boundaries.times >= left) & (boundaries.times < right)]
+        _mark(ax, within, levels=bool((boundaries.levels > 1).any()))
     return image
 
 
@@ -74,7 +77,7 @@ def similarity_figure(title: str, band: Array, step: float, boundaries: Boundari
         ax.set_xlabel("Time (s)" if ax is axes[-1] else "")
     figure.colorbar(image, ax=axes, label="Similarity", aspect=20 + 4 * rows, pad=0.015)
     caption = f"{len(boundaries):,} {'boundary' if len(boundaries) == 1 else 'boundaries'}"
-    if len(boundaries):
+    if any(ax.texts for ax in axes):
         caption += ", numbered by level"
     if np.histogram(boundaries.times, edges * step)[0].max() > LINES:
         caption += ", the strongest shown"
@@ -82,14 +85,14 @@ def similarity_figure(title: str, band: Array, step: float, boundaries: Boundari
     return figure
 
 
-def _mark(ax: Axes, boundaries: Boundaries) -> None:
+def _mark(ax: Axes, boundaries: Boundaries, levels: bool) -> None:
     """Lines for the strongest boundaries, and their levels where there is room."""
     shown = boundaries[np.argsort(-boundaries.strengths)[:LINES]]
     along, room = ax.get_xaxis_transform(), np.ptp(ax.get_xlim()) / 70
     ax.vlines(shown.times, 0, 1, FOUND, transform=along, lw=1)
     numbered: list[float] = []
     for time, level in zip(shown.times, shown.levels, strict=True):
-        if all(abs(time - other) > room for other in numbered):
+        if levels and all(abs(time - other) > room for other in numbered):
             ax.text(time, 1.01, level, ha="center", size=7, color=FOUND, transform=along)
             numbered.append(time)
 
