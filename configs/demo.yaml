@@ -15,14 +15,14 @@ settings:
   window: 4
   sampling: { clusters: 8 }
   pretrain: { epochs: 5, grid: 12, rate: 0.003 }
-  classify: { epochs: 10, grid: 12, iterations: 2, rate: 0.0002, batch: 8 }
-  refine: { epochs: 2, grid: 12, batch: 8 }
+  # These stages are a few dozen steps long, so their rates are high and constant.
+  classify: &classify
+    { epochs: 12, grid: 12, iterations: 2, batch: 8, rate: 0.01, head_rate: 0.03, factor: 1, head_factor: 1 }
+  refine: &refine { epochs: 2, grid: 12, batch: 8 }
   supervised: { epochs: 25, rate: 0.01, batch: 8 }
   consistency: { epochs: 8, rate: 0.01 }
   icc: { pretrain: { epochs: 5, grid: 12, rate: 0.003 } }
-  icc_stages:
-    classify: { epochs: 10, grid: 12, iterations: 2, rate: 0.0002, batch: 8 }
-    refine: { epochs: 2, grid: 12, batch: 8 }
+  icc_stages: { classify: *classify, refine: *refine }
 
 datasets:
   sim-a: { title: Simulated A, source: simulated, options: { seed: 1 } }
