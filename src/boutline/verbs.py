@@ -149,13 +149,16 @@ def _checkpoints(output: Path | None) -> Iterator[Path | None]:
     output = output.resolve()
     folder = output.with_name(f".{output.name}.checkpoints")
     folder.mkdir(parents=True, exist_ok=True)
-    finished = False
+    lock = FileLock(folder / "lock")
     try:
-        with FileLock(folder / "lock", timeout=0):
-            yield folder
-            finished = True
+        lock.acquire(timeout=0)
     except Timeout:
         raise InputError("another process is training this model", output) from None
+    finished = False
+    try:
+        yield folder
+        finished = True
     finally:
+        lock.release()
         if finished or not any(folder.glob("*.safetensors")):
             shutil.rmtree(folder, ignore_errors=True)

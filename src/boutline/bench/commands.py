@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from boutline import verbs
 from boutline.bench.runner import Case
+from boutline.data.prepared import write_prepared
 from boutline.data.simulated import class_names, simulate, write_mstcn
 
 
@@ -46,6 +48,17 @@ def predict(size: int) -> Callable[[], object]:
     return work
 
 
+def report(size: int) -> Callable[[], object]:
+    """Two groups of twenty recordings, each ten minutes at 30 fps."""
+    scratch = TemporaryDirectory()
+    data, labels = Path(scratch.name, "data"), Path(scratch.name, "labels")
+    recordings = [replace(r, fps=30) for r in simulate([18_000] * 40 * size, 1, 5, bout=90)]
+    groups = {r.name: {"group": "ab"[i % 2]} for i, r in enumerate(recordings)}
+    write_prepared(data, recordings, class_names(5), metadata=groups)
+    write_mstcn(labels, recordings, class_names(5))
+    return lambda: _run("report", data, labels / "groundTruth", "-o", f"{scratch.name}/report.html")
+
+
 def workflow(size: int) -> Callable[[], object]:
     """The dry run of the papers' config, with five selections for each unit of size."""
     scratch = TemporaryDirectory()
@@ -56,6 +69,7 @@ def workflow(size: int) -> Callable[[], object]:
 def cases() -> dict[str, Case]:
     """The workflow's case is there only in a checkout, with Snakemake installed."""
     found: dict[str, Case] = {"start-up": start_up, "score": score, "predict": predict}
+    found["report"] = report
     if find_spec("snakemake") and Path("Snakefile").exists() and Path("workflow_scripts").exists():
         found["workflow"] = workflow
     return found

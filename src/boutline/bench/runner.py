@@ -18,9 +18,9 @@ SECONDS = 3.0
 
 def all_cases(changes: Mapping[str, Any] | None = None) -> dict[str, Case]:
     """Every case whose optional libraries are installed. `changes` apply to training."""
-    from boutline.bench import boundaries, commands, training
+    from boutline.bench import boundaries, commands, reading, training
 
-    cases = training.cases(changes or {}) | boundaries.CASES | commands.cases()
+    cases = training.cases(changes or {}) | boundaries.CASES | reading.cases() | commands.cases()
     if find_spec("av") and find_spec("transformers"):
         from boutline.bench import video
 

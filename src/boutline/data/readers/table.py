@@ -32,7 +32,7 @@ def optional(package: str, path: Path) -> Any:
     try:
         return import_module(package)
     except ImportError:
-        cause = f"reading it needs {package}: pip install 'boutline[pose]'"
+        cause = f"reading it needs {package}: in Boutline's folder, run pip install '.[pose]'"
         raise InputError(cause, path) from None
 
 
