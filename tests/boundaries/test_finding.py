@@ -8,7 +8,7 @@ import pytest
 
 from boutline.boundaries.finding import examine, find_boundaries
 from boutline.data.opening import open_dataset
-from boutline.data.recording import Recording
+from boutline.data.recording import UNANNOTATED, Recording
 from boutline.errors import InputError
 
 CUTS = [40, 55, 120]
@@ -155,14 +155,15 @@ def test_an_annotation_file_once_filled_in_reads_back_and_is_never_overwritten(c
     assert cli(*command)[0] == cli(*command)[0] == 0
     path = tmp_path / "marks" / "trial.csv"
     assert path.read_text() == "start_s,end_s,label\n0.0,4.0,\n4.0,5.5,\n5.5,12.0,\n12.0,20.0,\n"
-    edited = path.read_text().replace("4.0,\n", "4.0,rest\n").replace(",\n", ",run\n")
+    edited = path.read_text().replace("4.0,\n", "4.0,rest\n").replace("5.5,\n", "5.5,run\n")
     path.write_text(edited)
     assert cli(*command)[0] == 2
     assert path.read_text() == edited
     (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nannotations: marks/*\nfps: 10")
     dataset = open_dataset(tmp_path)
     labels = dataset.labels("trial")
-    assert [dataset.classes[i] for i in labels] == ["rest"] * 40 + ["run"] * 160
+    assert [dataset.classes[i] for i in labels[:55]] == ["rest"] * 40 + ["run"] * 15
+    assert (labels[55:] == UNANNOTATED).all()
 
 
 def test_boris_and_elan_files(cli, file, tmp_path):

@@ -6,10 +6,11 @@ import pytest
 import torch
 
 from boutline.boundaries.finding import find_boundaries
-from boutline.boundaries.fitting import Example, fit, hold_out
+from boutline.boundaries.fitting import Example, fit, hold_out, train
 from boutline.boundaries.model import BoundaryModel
 from boutline.boundaries.settings import BoundarySettings
 from boutline.boundaries.steps import Steps
+from boutline.data.opening import open_dataset
 from boutline.data.recording import Recording
 from boutline.errors import InputError
 from boutline.metrics.boundaries import Truth, count, truth_from_labels
@@ -89,6 +90,19 @@ def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
     whole = fit("sboco", RECORDINGS, TRUTHS, SETTINGS)
     assert same_weights(resumed, whole)
     assert resumed.thresholds == whole.thresholds
+
+
+def test_only_the_same_run_is_resumed(tmp_path, monkeypatch):
+    monkeypatch.setattr("boutline.training.CHECKPOINT_SECONDS", 0)
+    (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nfps: 4")
+    path, kept = tmp_path / "checkpoints" / "uboco.safetensors", []
+    for data, seed, rate in [(0, 0, 0.1), (0, 0, 0.1), (1, 0, 0.1), (0, 1, 0.1), (0, 0, 0.2)]:
+        np.save(tmp_path / f"{data}.tmp.npy", RECORDINGS[data].features)
+        (tmp_path / f"{data}.tmp.npy").replace(tmp_path / "a.npy")
+        changes = {"epochs": 1, "batch": 2, "rate": rate}
+        train(open_dataset(tmp_path), "uboco", seed=seed, changes=changes, checkpoint=path)
+        kept.append(len(list(path.parent.iterdir())))
+    assert kept == [1, 1, 2, 3, 4]
 
 
 def test_one_model_serves_every_parser(supervised):

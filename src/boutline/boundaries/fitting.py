@@ -1,5 +1,6 @@
 """Training UBoCo on its own parses (Figure 2), and SBoCo on true boundaries (Figure 6)."""
 
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,6 +82,13 @@ def train(
         for r in recordings
         if r.labels is not None
     }
+    if checkpoint:
+        # Named after all that training depends on, so that no other run is resumed.
+        identity = zlib.crc32(repr((method, settings, seed, truths)).encode())
+        for recording in recordings:
+            facts = repr((identity, recording.name, recording.fps)).encode()
+            identity = zlib.crc32(np.ascontiguousarray(recording.features).data, zlib.crc32(facts))
+        checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-{identity:08x}")
     return fit(
         method, recordings, truths, settings, seed, recipe=dataset.recipe, checkpoint=checkpoint
     )

@@ -37,6 +37,7 @@ def draw_similarity(
     length, width = band.shape
     start, stop = span or (0, length)
     times = np.linspace(start, stop - 1, min(stop - start, COLUMNS)).round().astype(int)
+    extent: tuple[float, ...]
     if length <= SQUARE:
         cells = _cells(band, np.minimum.outer(times, times), abs(times[:, None] - times))
         extent, aspect = (start, stop, stop, start), "equal"
