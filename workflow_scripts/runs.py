@@ -33,7 +33,8 @@ class Run:
         return self.folder.name.rpartition("-")[2]
 
     def finished(self) -> bool:
-        return self.folder.is_dir()
+        """`dvc pull` of a model alone makes a trained run's folder, but not its result."""
+        return (self.folder / RESULT if self.rule == "train" else self.folder).exists()
 
     def result(self) -> dict[str, Any]:
         """Its result.json. What that holds under `scores` goes into scores.csv."""

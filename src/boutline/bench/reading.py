@@ -1,5 +1,6 @@
 """Cases that read a dataset of one recording, in each format: ten minutes at 30 fps."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -39,7 +40,8 @@ def _deeplabcut(path: Path, frames: int) -> None:
     columns = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
     table = pd.DataFrame(simulate_pose(frames).reshape(frames, -1), columns=columns)
     if path.suffix == ".h5":
-        table.to_hdf(path, key="df_with_missing", format="table")
+        with warnings.catch_warnings(action="ignore"):  # about pickles, which we never load
+            table.to_hdf(path, key="df_with_missing", format="table")
     else:
         table.to_csv(path)
 
@@ -98,7 +100,8 @@ def pose(size: int) -> Callable[[], object]:
     with TemporaryDirectory() as scratch:
         _deeplabcut(path := Path(scratch, "a.csv"), FRAMES)
         recording, recipe = read_features(path, fps=FPS)
-        assert (own := recipe.pose)
+        own = recipe.pose
+        assert own
         points = np.concatenate([read_pose(path, own.confidence).chosen(own)] * size)
     return lambda: pose_features(points, len(recording) * size, len(points) / FPS, own)
 
