@@ -1,10 +1,11 @@
 """Planning the import of a dataset, through its source in workflow_scripts/sources.
 
-A source is a module with three functions, of which `download` is optional:
+A source is a module with four functions, of which `download` and `video` are optional:
 
     identity(dataset, work)           what tells its content apart, without importing it
     download(dataset, folder)         fetch the raw files, resumably
     prepare(dataset, raw, folder)     write a prepared folder from the raw files
+    video(dataset)                    how its videos become features, or None if it has none
 
 It may name in `SHARED` its folder under `BOUTLINE_DATA`, which then stands in for the download.
 """
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from workflow_scripts.config import Config, DatasetConfig
 from workflow_scripts.hashing import code_digest, digest
+from workflow_scripts.image_model import fetches, recipe_identity
 from workflow_scripts.runs import Run
 
 
@@ -45,10 +47,14 @@ def prepared(config: Config, name: str) -> Run:
         raw = config.store / "downloads" / f"{dataset.source}-{digest(identity)}"
         spec = {"dataset": dataset}
         needs.append(Run(raw, "download", dataset.source, "workflow_scripts.importing", spec))
-    key = digest(identity, dataset.options, code_hash(config, source_of(dataset)))
+    if video := source.video(dataset) if hasattr(source, "video") else None:
+        identity = identity, recipe_identity(video)
+        needs += fetches(config, video)
+    options = {key: value for key, value in dataset.options.items() if key != "url"}  # a mirror
+    key = digest(identity, options, code_hash(config, source_of(dataset)))
     return Run(
         config.store / "features" / f"{name}-{key}",
-        "extract" if dataset.options.get("video") else "prepare",
+        "extract" if video else "prepare",
         name,
         "workflow_scripts.importing",
         {"dataset": dataset, "raw": raw},

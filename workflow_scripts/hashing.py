@@ -28,6 +28,7 @@ PLUMBING = {
     "boutline.boundaries.settings",
     "boutline.segmentation.presets",
     "boutline.segmentation.settings",
+    "workflow_scripts.boundaries.config",
     "workflow_scripts.config",
 }
 """Modules whose code cannot change a result."""

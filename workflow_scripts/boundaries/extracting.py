@@ -1,4 +1,4 @@
-"""Computing one shard of Kinetics-GEBD's features, or fetching the image model for that."""
+"""Computing one shard of Kinetics-GEBD's features."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -14,22 +14,12 @@ from workflow_scripts.runs import RESULT, Run
 
 def execute(run: Run, checkpoint: Path) -> None:
     with atomic_folder(run.folder) as draft:
-        (_download if run.rule == "download" else _extract)(run, draft)
-
-
-def _download(run: Run, folder: Path) -> None:
-    from huggingface_hub import snapshot_download
-
-    snapshot_download(
-        run.spec["model"], local_dir=folder, allow_patterns=["*.json", "*.safetensors"]
-    )
+        _extract(run, draft)
 
 
 def _extract(run: Run, folder: Path) -> None:
     """Write the clips' rows end to end, and by part the `clips` with their annotations."""
     files, recipe = run.spec["files"], run.spec["recipe"]
-    if run.needs:
-        recipe = recipe.changed({"model": str(run.needs[0].folder)})
     dtype = np.float16 if run.rule == "extract" else np.float32
     index, features, end = {}, [], 0
     for part in PARTS:

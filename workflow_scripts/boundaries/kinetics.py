@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boutline.data.kinetics import PARTS, Source, annotation_file, find_clips, read_annotations
-from boutline.data.video import model_identity
 from workflow_scripts.config import Config
 from workflow_scripts.datasets import code_hash
 from workflow_scripts.hashing import digest, files_digest
+from workflow_scripts.image_model import fetches, recipe_identity
 from workflow_scripts.runs import Run
 
 RUNNER = "workflow_scripts.boundaries.extracting"
@@ -21,22 +21,23 @@ class Features(NamedTuple):
 
 
 KINETICS = {
-    "kinetics-res50": Features("Res50", "videos", "the clips, as <video id>.mp4"),
-    "kinetics-tsn": Features("TSN", "tsn", "a (time, dim) array per clip, as <video id>.npy"),
+    "kinetics-res50": Features("Kinetics Res50", "videos", "the clips, named VIDEO_ID.mp4"),
+    "kinetics-tsn": Features(
+        "Kinetics TSN", "tsn", "a (time, dim) array per clip, named VIDEO_ID.npy"
+    ),
 }
 
 
-def lacking(config: Config, name: str) -> str | None:
+def not_run(config: Config, name: str) -> str | None:
     """What to put where, unless it is there."""
     root, own = config.boundaries.kinetics.path, KINETICS[name]
     steps = []
     if files := [file for part in PARTS if not (file := annotation_file(root, part)).is_file()]:
-        names = " and ".join(f"`{file.name}`" for file in files)
-        steps.append(f"Put {names} (see github.com/StanLei52/GEBD) in `{root.as_posix()}`.")
+        names = " and ".join(file.name for file in files)
+        steps.append(f"Put {names}, linked from github.com/StanLei52/GEBD, in {root.as_posix()}.")
     if not any((root / own.source).glob("*")):
-        layout = own.layout.replace("<", "`<") + "`"
-        steps.append(f"Put {layout}, under `{(root / own.source).as_posix()}`.")
-    return " ".join(steps) or None
+        steps.append(f"Put {own.layout}, under {(root / own.source).as_posix()}.")
+    return " ".join([f"{own.title} was not run.", *steps]) if steps else None
 
 
 def shards(config: Config, name: str) -> tuple[Run, ...]:
@@ -47,27 +48,22 @@ def shards(config: Config, name: str) -> tuple[Run, ...]:
         for clip, truth in sorted(read_annotations(annotation_file(own.path, part)).items()):
             truths[zlib.crc32(clip.encode()) % own.shards][part][clip] = truth
 
-    recipe, needs, network = own.video.located(Path()), [], None
-    if source == "videos":
-        network = recipe.model_dump() | {"model": model_identity(recipe)}
-        if not Path(recipe.model).is_dir():  # fetched first, as compute nodes may have no network
-            folder = config.store / "downloads" / f"image-model-{digest(recipe.model)}"
-            needs.append(Run(folder, "download", "image-model", RUNNER, {"model": recipe.model}))
-
+    recipe, video = own.video.located(Path()), source == "videos"
+    network, needs = (recipe_identity(recipe), fetches(config, recipe)) if video else (None, ())
     found, runs = find_clips(own.path, source), []
     for number, shard in enumerate(truths):
         files = {clip: found[clip] for part in PARTS for clip in shard[part] if clip in found}
-        memo = config.work / "hashes" / f"{name}-{number}"
+        memo = config.work / "checksums" / f"{name}-{number}"
         content = files_digest(own.path, files.values(), memo)
         key = digest(shard, content, network, code_hash(config, RUNNER))
         runs.append(
             Run(
                 config.store / "features" / f"{name}-shard{number}-{key}",
-                "extract" if network else "prepare",
-                f"{name}-shard{number}" if network else name,
+                "extract" if video else "prepare",
+                f"{name}-shard{number}" if video else name,
                 RUNNER,
                 {"truths": shard, "files": files, "recipe": recipe},
-                tuple(needs),
+                needs,
                 {"dataset": name},
             )
         )

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from boutline.data.opening import open_dataset
+from boutline.data.opening import description_of, open_dataset, open_lab
 from boutline.data.prepared import prepare as prepare_dataset
+from boutline.data.video import is_video
+from boutline.data.video_recipe import VideoRecipe
 from workflow_scripts.config import DatasetConfig
 from workflow_scripts.hashing import files_digest
 
@@ -12,6 +14,14 @@ def identity(dataset: DatasetConfig, work: Path) -> str:
     assert dataset.path  # the schema sees to it
     opened = open_dataset(dataset.path)
     return files_digest(dataset.path, opened.files(), work / "checksums")
+
+
+def video(dataset: DatasetConfig) -> VideoRecipe | None:
+    assert dataset.path
+    if not description_of(dataset.path):
+        return None
+    catalogue = open_lab(dataset.path).catalogue
+    return catalogue.about.video if any(map(is_video, catalogue.sources.values())) else None
 
 
 def prepare(dataset: DatasetConfig, raw: Path, folder: Path) -> None:

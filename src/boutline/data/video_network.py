@@ -34,7 +34,7 @@ def quietly() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _load(name: str) -> tuple[nn.Module, list[float], list[float]]:
+def load_network(name: str) -> tuple[nn.Module, list[float], list[float]]:
     """The network, and the mean and deviation of the colours that it expects."""
     try:
         with quietly():
@@ -73,7 +73,7 @@ class ImageNetwork:
     def __init__(self, recipe: VideoRecipe) -> None:
         self.device = choose_device()
         self.dtype = choose_dtype(recipe.precision, self.device)
-        model, mean, deviation = _load(recipe.model)
+        model, mean, deviation = load_network(recipe.model)
         if model.config.model_type == "resnet":  # type: ignore[union-attr]
             _streamline(model)
         self.model = model.to(self.device, self.dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
