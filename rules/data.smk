@@ -6,11 +6,14 @@ rule download:
         f"{WORK}/download/{{bundle}}.json",
     log:
         f"{LOGS}/download/{{bundle}}.log",
+    retries: 0  # it tries again by itself
+    localrule: True
     conda:
         "../envs/boutline.yaml"
-    localrule: True
+    params:
+        job=JOB,
     shell:
-        "{JOB} bundle {wildcards.bundle:q} 2> {log:q}"
+        "{params.job} bundle {wildcards.bundle:q} 2> {log:q}"
 
 
 rule prepare:
@@ -23,8 +26,12 @@ rule prepare:
         f"{LOGS}/prepare/{{bundle}}.log",
     conda:
         "../envs/boutline.yaml"
+    resources:
+        **CLUSTER.resources("prepare"),
+    params:
+        job=JOB,
     shell:
-        "{JOB} bundle {wildcards.bundle:q} 2> {log:q}"
+        "{params.job} bundle {wildcards.bundle:q} 2> {log:q}"
 
 
 rule extract:
@@ -38,5 +45,10 @@ rule extract:
     conda:
         "../envs/boutline.yaml"
     threads: PLAN.config.threads
+    resources:
+        **CLUSTER.resources("extract"),
+    params:
+        job=JOB,
+        cuda=CUDA,
     shell:
-        "{JOB} bundle {wildcards.bundle:q} 2> {log:q}"
+        "{params.job} bundle {wildcards.bundle:q} {params.cuda} 2> {log:q}"

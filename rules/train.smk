@@ -9,5 +9,10 @@ rule train:
     conda:
         "../envs/boutline.yaml"
     threads: PLAN.config.threads
+    resources:
+        **CLUSTER.resources("train"),
+    params:
+        job=JOB,
+        cuda=CUDA,
     shell:
-        "{JOB} bundle {wildcards.bundle:q} 2> {log:q}"
+        "{params.job} bundle {wildcards.bundle:q} {params.cuda} 2> {log:q}"

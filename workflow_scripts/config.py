@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from boutline.errors import suggest
 from boutline.settings import Section
+from workflow_scripts.boundaries.config import BoundariesConfig
+from workflow_scripts.cluster import ClusterConfig
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 Percent = Annotated[int, Field(ge=1, le=100)]
@@ -82,12 +84,15 @@ class Config(Section):
     """Cores of a training job."""
     runs_at_once: int = Field(1, ge=1)
     """Runs of one job that train side by side, sharing its GPU and its cores."""
+    cluster: ClusterConfig = ClusterConfig()
+    """What jobs ask of Slurm."""
     code_hash: str | None = None
     """Pins the code's part of every hash, after an edit that you know changed no result."""
     settings: dict[str, Any] = {}
     """Changes to the segmentation settings, for every run."""
     datasets: dict[Name, DatasetConfig]
     variants: dict[Name, Variant]
+    boundaries: BoundariesConfig = BoundariesConfig()
 
     @model_validator(mode="after")
     def _datasets_exist(self) -> Self:

@@ -1,0 +1,10 @@
+# Snakemake owns the graph; DVC only versions what is expensive. See docs/sharing.md.
+stages:
+  workflow:
+    cmd: snakemake --cores all
+    always_changed: true
+    outs:
+      - results/features:
+          persist: true
+      - results/runs:
+          persist: true
