@@ -7,27 +7,30 @@ behaviour: sim-animals
 fractions: [5, 40, 100]
 behaviour_fractions: [10, 100]
 selections: 2
-curve_points: 5
+curve_points: 4
 threads: 1
 
 settings:
   width: 16
   window: 4
   sampling: { clusters: 8 }
-  pretrain: { epochs: 5, grid: 12, rate: 0.003 }
   # These stages are a few dozen steps long, so their rates are high and constant.
+  pretrain: &pretrain { epochs: 12, grid: 12, batch: 8, rate: 0.01 }
   classify: &classify
-    { epochs: 12, grid: 12, iterations: 2, batch: 8, rate: 0.01, head_rate: 0.03, factor: 1, head_factor: 1 }
+    { epochs: 15, grid: 12, iterations: 2, batch: 8, rate: 0.005, head_rate: 0.03, factor: 1, head_factor: 1 }
   refine: &refine { epochs: 2, grid: 12, batch: 8 }
   supervised: { epochs: 25, rate: 0.01, batch: 8 }
   consistency: { epochs: 8, rate: 0.01 }
-  icc: { pretrain: { epochs: 5, grid: 12, rate: 0.003 } }
+  icc: { pretrain: *pretrain }
   icc_stages: { classify: *classify, refine: *refine }
 
 datasets:
   sim-a: { title: Simulated A, source: simulated, options: { seed: 1 } }
   sim-b: { title: Simulated B, source: simulated, options: { seed: 2, classes: 4, noise: 2 } }
-  sim-c: { title: Simulated C, source: simulated, options: { seed: 3, classes: 6 }, settings: { activities: true } }
+  sim-c: { title: Simulated C, source: simulated, options: { seed: 3, classes: 6 } }
   sim-animals: { title: Simulated animals, source: simulated, options: { seed: 4, classes: 4, groups: true } }
+
+variants:
+  forest: { title: Forest, method: forest } # no table of the paper has it: see tables/methods
 
 boundaries: { datasets: [sim-a], preset: small, settings: { epochs: 10 } }

@@ -51,5 +51,7 @@ def write_figure(
     """Write each file, with `notes` and the experiment's own in small print underneath."""
     said = textwrap.fill(" ".join([*notes, config.note]), int(20 * figure.get_figwidth()))
     figure.text(0.5, -0.01, said, ha="center", va="top", size=6.5, color="0.35")
+    for legend in figure.legends:  # else it follows the cropped page's edge, onto the notes
+        legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     for file in files:
         save_figure(figure, file)

@@ -16,6 +16,8 @@ NOT_RUN = "not run"
 """The entry of a cell that has no runs. A note under the table says why."""
 
 ROWS_TO_A_PAGE = 40
+WIDEST_LABEL = 18
+"""Characters. A table of several pages cannot be shrunk, so its longer labels are wrapped."""
 
 
 @dataclass(frozen=True)
@@ -136,16 +138,21 @@ def as_latex(table: Table, footer: Sequence[str] = ()) -> str:
     def line(row: Sequence[str]) -> str:
         return " & ".join(map(latex, row)) + r" \\"
 
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    long, columns = len(table.rows) > ROWS_TO_A_PAGE, ""
+    for place in range(len(table.header)):
+        wraps = long and any(len(str(row[place])) > WIDEST_LABEL for row in table.rows)
+        label = r">{\raggedright\arraybackslash}p{0.13\linewidth}" if wraps else "l"
+        columns += label if place < table.labels else "r"
     head, body = [r"\toprule", line(table.header), r"\midrule"], []
     for number, row in enumerate(_shown(table)):
         if number and (changed := [i for i in range(table.labels - 1) if row[i]]):
             body.append(r"\addlinespace" if changed[0] else r"\midrule")
         body.append(line(row))
-    caption = rf"\caption{{{latex(table.title)}}}"
+    title = re.sub(r"^Table \w+\. ", "", table.title)  # LaTeX numbers its tables
+    caption = rf"\caption{{{latex(title)}}}"
     said = latex(" ".join([*table.notes, *footer]))
     notes = rf"\par\smallskip{{\footnotesize\raggedright {said}\par}}"
-    if len(table.rows) > ROWS_TO_A_PAGE:
+    if long:
         start = [r"{\scriptsize\setlength{\tabcolsep}{3pt}", rf"\begin{{longtable}}{{{columns}}}"]
         start += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
         end = [r"\end{longtable}}", notes]
@@ -154,7 +161,7 @@ def as_latex(table: Table, footer: Sequence[str] = ()) -> str:
         start = [r"\begin{table*}", r"\centering\footnotesize", caption, shrink]
         start += [rf"\begin{{tabular}}{{{columns}}}", *head]
         end = [r"\end{tabular}}", notes, r"\end{table*}"]
-    packages = r"% \usepackage[T1]{fontenc} \usepackage{booktabs,graphicx,longtable}"
+    packages = r"% \usepackage[T1]{fontenc} \usepackage{array,booktabs,graphicx,longtable}"
     return "\n".join([packages, *start, *body, r"\bottomrule", *end]) + "\n"
 
 

@@ -34,7 +34,7 @@ def test_means_deviations_and_gains(tmp_path):
     assert (full["Recordings"], full["Runs"], full["F1@10"]) == ("20–21", "2", "52.0")
     assert "+11.0 ± 1.2" in md and r"+11.0 $\pm$ 1.2" in tex
     for text in md, tex:
-        for said in "Made up.", "Protocol strict", "F1 on a (simulated): rest", "Experiment test":
+        for said in "Made up.", "Protocol strict", "F1: rest on a (simulated)", "Experiment test":
             assert said in text
 
 

@@ -40,7 +40,8 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
                 _lines(ax, layout, blocks, results)
         if drawn := [ax for ax in figure.axes if ax.containers]:
             labels = [title_of_row(config, row) for row in layout.rows]
-            figure.legend(drawn[0].containers, labels, loc="outside lower center", ncols=3)
+            handles = [parts[0] for parts in drawn[0].containers]
+            figure.legend(handles, labels, loc="outside lower center", ncols=3)
         notes = [f"Mean and standard deviation over the runs; {config.protocol} protocol."]
         write_figure(figure, config, files, notes)
 

@@ -74,17 +74,20 @@ class Results:
         ]
 
     def _on_datasets(self, cells: Iterable[Cell]) -> Iterator[str]:
-        config = self.planner.config
+        config, ignored = self.planner.config, {}
         for cell in cells:
             title, scores = title_of(config, cell.dataset), self.scores(cell)
             if scores.empty:
                 yield not_run(config, cell.dataset) or f"{title} was not run: it lists no splits."
                 continue
-            yield f"Left out of Edit and F1 on {title}: {scores['ignored'].iloc[0] or 'no class'}."
+            ignored[title] = scores["ignored"].iloc[0] or "no class"
             if cell.fraction and (only := config.datasets[cell.dataset].fractions):
                 yield f"{title} is run only at {', '.join(f'{f}%' for f in only)}."
             if "unseen_classes" in scores and scores["unseen_classes"].any():
                 yield f"At {cell.fraction}% of {title}, some selections lack a class."
+        if ignored:
+            each = "; ".join(f"{classes} on {title}" for title, classes in ignored.items())
+            yield f"Left out of Edit and F1: {each}."
 
 
 def _with_interval(gains: pd.Series) -> Value:
