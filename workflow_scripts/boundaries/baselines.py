@@ -29,7 +29,9 @@ def mean_spacing(benchmark: Benchmark) -> dict[str, Array]:
 
 def no_model(benchmark: Benchmark) -> dict[str, Array]:
     """What `boutline boundaries` finds in the features with no options."""
-    return {r.name: examine(r, None, 0).boundaries.times for r in benchmark.test}
+    return {
+        r.name: examine(r, None, 0, video=benchmark.video).boundaries.times for r in benchmark.test
+    }
 
 
 def execute(run: Run, checkpoint: Path) -> None:

@@ -1,7 +1,7 @@
 """Training and test recordings with their true boundaries, from either kind of dataset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -23,14 +23,17 @@ class Benchmark:
     test_truths: dict[str, Truth]
     frames: int | None = None
     """A tolerance in frames, if the truths come from frame labels."""
-    _in_frames: dict[str, Truth] = field(default_factory=dict)
+    in_frames: dict[str, Truth] = field(default_factory=dict)
+    """The test truths again, timed in frames."""
+    video: bool = False
+    """Whether the features were extracted from videos."""
 
     def score(self, found: Mapping[str, Array]) -> dict[str, float]:
         """The columns of scores.csv, from boundaries in seconds on the test recordings."""
         scores = score(self.test_truths, found)
         if self.frames is not None:
             frames = {r.name: found[r.name] * (r.source_fps or 1.0) for r in self.test}
-            scores["f1_frames"] = 100 * count(self._in_frames, frames, seconds=self.frames).f1
+            scores["f1_frames"] = 100 * count(self.in_frames, frames, seconds=self.frames).f1
         return {f"boundary_{name}": value for name, value in scores.items()}
 
     def headline(self, found: Mapping[str, Array]) -> float:
@@ -42,7 +45,8 @@ class Benchmark:
 
 def benchmark_of(run: Run) -> Benchmark:
     folders = tuple(need.folder for need in run.needs if need.rule != "train")
-    return _load(folders, run.spec["split"], run.spec["frames"])
+    video = any(need.rule == "extract" for need in run.needs)
+    return replace(_load(folders, run.spec["split"], run.spec["frames"]), video=video)
 
 
 @lru_cache(maxsize=1)

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 
 from boutline.boundaries.events import Boundaries
 from boutline.plots.similarity import draw_similarity
-from workflow_scripts.boundaries.layouts import EVEN, FIGURES
+from workflow_scripts.boundaries.layouts import EVEN, FIGURES, MARKS
 from workflow_scripts.boundaries.planning import BoundaryPlanner
 from workflow_scripts.cells import Planner
-from workflow_scripts.drawing import not_run_panel, paper_style, write_figure
+from workflow_scripts.drawing import COLUMN, not_run_panel, paper_style, write_figure
 from workflow_scripts.runs import Product, Run
 
 LEVELS = {"Level 1": 1, "Levels 1 and 2": 2, "Levels 1 to 3": 3, "All levels": np.inf}
@@ -23,11 +23,12 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
     number, own = product.name.removeprefix("uboco-"), BoundaryPlanner(planner)
     with paper_style():
         figure = _curves(own) if number == "7" else _matrices(own, number)
-        write_figure(figure, planner.config, files)
+        drawn = number != "7" and product.runs
+        write_figure(figure, planner.config, files, [MARKS] if drawn else [])
 
 
 def _curves(own: BoundaryPlanner) -> Figure:
-    figure = Figure(figsize=(max(5, 3.8 * len(own.datasets)), 3.3), layout="constrained")
+    figure = Figure(figsize=(max(5, COLUMN * len(own.datasets)), 2.8), layout="constrained")
     legend = {}
     for dataset, ax in zip(
         own.datasets, figure.subplots(1, len(own.datasets), squeeze=False)[0], strict=True
@@ -63,7 +64,7 @@ def _matrices(own: BoundaryPlanner, number: str) -> Figure:
         panels = [(label, "uboco", level) for label, level in LEVELS.items()]
     else:
         panels = [(label, variant, np.inf) for variant, label in FIGURES[number].variants.items()]
-    size = (2.9 * len(panels) + 0.8, 3.3 * len(own.datasets))
+    size = (2 * len(panels) + 0.9, 2.6 * len(own.datasets))
     figure = Figure(figsize=size, layout="constrained")
     rows = figure.subfigures(len(own.datasets), squeeze=False)[:, 0]
     for dataset, row in zip(own.datasets, rows, strict=True):

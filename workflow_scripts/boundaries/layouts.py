@@ -23,7 +23,7 @@ EVEN = {
     "nine-guesses": "Nine evenly spaced guesses",
     "mean-spacing": "Evenly spaced at the mean rate",
 }
-_EVEN = {variant: (label,) for variant, label in EVEN.items()}
+_EVEN: dict[str, tuple[str, ...]] = {variant: (label,) for variant, label in EVEN.items()}
 
 
 def _group(group: str, *quoted: str, run: dict[str, str]) -> dict[str, tuple[str, ...]]:
@@ -55,8 +55,8 @@ TABLES = {
             "uboco-maxima": ("Local maxima",),
             "uboco-unpadded": ("RTP without zero padding",),
             "uboco": ("RTP",),
-        }
-        | _EVEN,
+            **_EVEN,
+        },
         notes=(
             "All four parse the same network's matrices. The first two take their threshold from "
             "the labels of some training recordings; RTP uses no label.",
@@ -69,23 +69,23 @@ TABLES = {
             "uboco": ("No supervision, no decoder",),
             "sboco-rtp": ("Supervision, no decoder",),
             "sboco": ("Supervision and decoder",),
-        }
-        | _EVEN,
+            **_EVEN,
+        },
         gain_over="uboco",
     ),
     "4": TableLayout(
         "The effect of the BoCo loss on SBoCo",
         ("Loss",),
-        {"sboco-bce": ("BCE",), "sboco": ("BCE and BoCo",)} | _EVEN,
+        {"sboco-bce": ("BCE",), "sboco": ("BCE and BoCo",), **_EVEN},
         gain_over="sboco-bce",
     ),
 }
 
-_MARKS = "Red lines are detections, numbered by level; triangles are true boundaries."
+MARKS = "Red lines are detections, and numbers their levels in RTP. Triangles are true boundaries."
 
 FIGURES = {
     "3": FigureLayout(
-        f"UBoCo's similarity matrix of a test excerpt, before and after self-training. {_MARKS}",
+        f"UBoCo's similarity matrix of a test excerpt, before and after self-training. {MARKS}",
         {"uboco-untrained": "Before training", "uboco": "After self-training"},
     ),
     "7": FigureLayout(
@@ -95,11 +95,11 @@ FIGURES = {
         {"uboco": "UBoCo", **EVEN},
     ),
     "8": FigureLayout(
-        f"Recursive parsing of a test excerpt, level by level. {_MARKS}",
+        f"Recursive parsing of a test excerpt, level by level. {MARKS}",
         {"uboco": "UBoCo"},
     ),
     "9": FigureLayout(
-        f"SBoCo's similarity matrix of a test excerpt, without and with the BoCo loss. {_MARKS}",
+        f"SBoCo's similarity matrix of a test excerpt, without and with the BoCo loss. {MARKS}",
         {"sboco-bce": "BCE", "sboco": "BCE and BoCo"},
     ),
 }

@@ -19,8 +19,8 @@ from boutline.files import atomic_folder, write_json
 from workflow_scripts.boundaries.benchmark import Benchmark, benchmark_of
 from workflow_scripts.runs import RESULT, Run
 
-SHOWN = 4
-"""The true boundaries that an excerpt should have."""
+SEARCHED = 20
+"""The test recordings among which the figures' excerpt is chosen."""
 
 
 def execute(run: Run, checkpoint: Path) -> None:
@@ -74,18 +74,19 @@ def _reparse(run: Run, benchmark: Benchmark) -> dict[str, Any]:
 
 
 def _excerpt(benchmark: Benchmark, model: BoundaryModel) -> tuple[Recording, dict[str, Any]]:
-    """The first window of a test recording with the number of true boundaries nearest `SHOWN`.
+    """The window of a test recording whose true boundaries are most, and furthest apart.
 
     No result enters the choice, so every variant shows the same one.
     """
     window, choices = model.card.settings.window, []
-    for recording in benchmark.test[:20]:
+    for recording in benchmark.test[:SEARCHED]:
         steps = Steps.of(recording, model.card.step)
         marks = np.array(benchmark.test_truths[recording.name].raters[0])
         for start in range(0, max(len(steps) - window, 0) + 1, window):
             clip = Recording(recording.name, steps.features[start:][:window], 1 / steps.seconds)
             times = marks - start * steps.seconds
-            times = times[(times > 0) & (times < len(clip) * steps.seconds)].tolist()
+            end = len(clip) * steps.seconds
+            times = sorted(times[(times > 0) & (times < end)].tolist())
             about = {"recording": recording.name, "start": start * steps.seconds, "truth": times}
-            choices.append((clip, about))
-    return min(choices, key=lambda choice: abs(len(choice[1]["truth"]) - SHOWN))
+            choices.append((len(times) * np.diff([0, *times, end]).min(), clip, about))
+    return max(choices, key=lambda choice: choice[0])[1:]
