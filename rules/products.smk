@@ -22,11 +22,12 @@ rule table:
     conda:
         "../envs/boutline.yaml"
     params:
+        job=JOB,
         caption=lambda wildcards: caption(
             PLAN.products[f"table-{wildcards.name}"], PLAN.config
         ),
     shell:
-        "{JOB} product table-{wildcards.name} 2> {log:q}"
+        "{params.job} product table-{wildcards.name} 2> {log:q}"
 
 
 rule figure:
@@ -49,11 +50,12 @@ rule figure:
     conda:
         "../envs/boutline.yaml"
     params:
+        job=JOB,
         caption=lambda wildcards: caption(
             PLAN.products[f"figure-{wildcards.name}"], PLAN.config
         ),
     shell:
-        "{JOB} product figure-{wildcards.name} 2> {log:q}"
+        "{params.job} product figure-{wildcards.name} 2> {log:q}"
 
 
 rule page:
@@ -75,8 +77,9 @@ rule page:
     conda:
         "../envs/boutline.yaml"
     params:
+        job=JOB,
         caption=lambda wildcards: caption(
             PLAN.products[f"page-{wildcards.name}"], PLAN.config
         ),
     shell:
-        "{JOB} product page-{wildcards.name} 2> {log:q}"
+        "{params.job} product page-{wildcards.name} 2> {log:q}"

@@ -1,5 +1,6 @@
 """The look of the papers' figures, and writing them."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -36,7 +37,12 @@ def paper_style() -> AbstractContextManager[None]:
 
 def legend_columns(names: Sequence[str]) -> int:
     """As many as fit across a page."""
-    return max(1, 120 // (max(map(len, names), default=0) + 9))
+    return max(1, 130 // (max(map(len, names), default=0) + 8))
+
+
+def legend_height(names: Sequence[str]) -> float:
+    """In inches."""
+    return 0.17 * math.ceil(len(names) / legend_columns(names))
 
 
 def not_run_panel(ax: Axes, text: str) -> None:
@@ -51,7 +57,10 @@ def write_figure(
     """Write each file, with `notes` and the experiment's own in small print underneath."""
     said = textwrap.fill(" ".join([*notes, config.note]), int(20 * figure.get_figwidth()))
     figure.text(0.5, -0.01, said, ha="center", va="top", size=6.5, color="0.35")
-    for legend in figure.legends:  # else it follows the cropped page's edge, onto the notes
+    # Fix the layout, or a legend would follow the cropped page's edge down onto the notes.
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for legend in figure.legends:
         legend.set_bbox_to_anchor((0, 0, 1, 1), figure.transFigure)
     for file in files:
         save_figure(figure, file)

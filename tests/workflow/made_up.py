@@ -13,7 +13,7 @@ from boutline.files import write_json
 from workflow_scripts import paper
 from workflow_scripts.cells import Planner
 from workflow_scripts.config import Config
-from workflow_scripts.runs import RESULT, with_needs
+from workflow_scripts.runs import RESULT
 
 BASE = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_text(encoding="utf-8"))
 METRICS = ("f1_10", "f1_25", "f1_50", "edit", "accuracy")
@@ -52,7 +52,7 @@ class Experiment:
         self.products = {product.target: product for product in paper.products(self.planner)}
 
     def fill(self, target):
-        for run in with_needs(self.products[target].runs):
+        for run in self.products[target].runs:
             if run.rule == "prepare" and not run.folder.exists():
                 features = np.zeros((len(TRUTH), self.width))
                 recordings = [Recording(name, features, 10, TRUTH) for name in "xyz"]

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from docutils.core import publish_doctree
 from matplotlib.colors import to_hex
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from boutline.plots.style import NEUTRAL
+from tests.workflow import made_up
 from tests.workflow.made_up import ABSENT, Experiment, simulated
 from workflow_scripts import drawing
 from workflow_scripts.provenance import caption
@@ -97,3 +99,13 @@ def test_captions_stay_text(tmp_path):
     for product in experiment.products.values():
         shown = publish_doctree(caption(product, experiment.planner.config)).astext()
         assert product.caption and shown == f"{product.caption} *a* `b` c_ |d| \\e"
+
+
+@pytest.mark.parametrize("number", ["5", "7"])
+def test_many_long_names_cover_nothing(draw, monkeypatch, number):
+    monkeypatch.setattr(made_up, "CLASSES", ["rest", *(f"a_long_action_{i}" for i in range(39))])
+    monkeypatch.setattr(made_up, "TRUTH", np.repeat(np.arange(40), 2))
+    figure = draw(number)
+    (legend,), (ax,) = figure.findobj(Legend), figure.axes
+    assert legend.get_window_extent().y1 < ax.get_tightbbox().y0
+    assert ax.get_window_extent().height > 0.5 * figure.dpi

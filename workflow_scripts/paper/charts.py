@@ -27,7 +27,7 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
     across = min(len(datasets), PANELS_TO_A_ROW)
     down = -(-len(datasets) // across)
     with paper_style():
-        size = (COLUMN if across == 1 else PAGE, 0.3 + 2 * down)
+        size = (COLUMN if across == 1 else PAGE, 0.4 + 2.2 * down)
         figure = Figure(figsize=size, layout="constrained")
         for place, dataset in enumerate(datasets, 1):
             ax = figure.add_subplot(down, across, place, title=title_of(config, dataset))

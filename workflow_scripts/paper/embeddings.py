@@ -10,7 +10,14 @@ from sklearn.manifold import TSNE
 from boutline.plots.ribbons import class_legend
 from boutline.plots.style import class_colours
 from workflow_scripts.cells import Planner
-from workflow_scripts.drawing import PAGE, legend_columns, not_run_panel, paper_style, write_figure
+from workflow_scripts.drawing import (
+    PAGE,
+    legend_columns,
+    legend_height,
+    not_run_panel,
+    paper_style,
+    write_figure,
+)
 from workflow_scripts.paper.layouts import figure_layouts, title_of_row
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product
@@ -42,9 +49,8 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
             ax.scatter(x, y, s=5, c=[colours[label] for label in labels], linewidths=0)
             ax.set(title=title_of_row(config, row), xticks=[], yticks=[])
             ax.spines[:].set(visible=True, color="0.8")
-        columns = legend_columns(classes)
-        class_legend(figure, classes, colours, columns)
-        figure.set_figheight(2.7 + 0.17 * len(classes) / columns)
+        class_legend(figure, classes, colours, legend_columns(classes))
+        figure.set_figheight(2.7 + legend_height(classes))
         split = runs[0].about["split"]
         notes = [
             f"t-SNE of {len(points):,} test steps of split {split}; {config.protocol} protocol."

@@ -18,8 +18,9 @@ def printed_as(planner: Planner, dataset: str) -> str | None:
     name: str = {"official": own.options.get("part"), "folder": dataset}.get(own.source) or ""
     if name not in BENCHMARKS or absent(planner.config, dataset):
         return name if name in (*BENCHMARKS, "pdmb") else None
-    width = PreparedFolder.open(planner.prepared(dataset).folder).recipe.width
-    return name if width == I3D_WIDTH else None
+    prepared = planner.prepared(dataset)  # unfinished only if nothing is run on it
+    other = prepared.finished() and PreparedFolder.open(prepared.folder).recipe.width != I3D_WIDTH
+    return None if other else name
 
 
 def heading(planner: Planner, dataset: str) -> str:

@@ -12,7 +12,14 @@ from boutline.metrics.segments import score
 from boutline.plots.ribbons import class_legend, draw_ribbons
 from boutline.plots.style import class_colours
 from workflow_scripts.cells import Planner
-from workflow_scripts.drawing import PAGE, legend_columns, not_run_panel, paper_style, write_figure
+from workflow_scripts.drawing import (
+    PAGE,
+    legend_columns,
+    legend_height,
+    not_run_panel,
+    paper_style,
+    write_figure,
+)
 from workflow_scripts.paper.layouts import Block, Layout, figure_layouts, title_of_row
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product, Run
@@ -27,13 +34,15 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
     config = planner.config
     layout = figure_layouts(config)[product.name]
     with paper_style():
-        figure = Figure(figsize=(PAGE, 2 * len(layout.blocks)), layout="constrained")
+        figure = Figure(layout="constrained")
         panels = figure.subfigures(len(layout.blocks), squeeze=False)[:, 0]
+        tallest = 0.0
         for panel, block in zip(panels, layout.blocks, strict=True):
             if reason := not_run(config, block[0]):
                 not_run_panel(panel.add_subplot(), reason)
             else:
-                _draw(panel, layout, block, planner)
+                tallest = max(tallest, legend_height(_draw(panel, layout, block, planner)))
+        figure.set_size_inches(PAGE, (1.6 + tallest) * len(panels))
         write_figure(figure, config, files, [f"{RULE}; {config.protocol} protocol."])
 
 
@@ -41,7 +50,8 @@ def typical(gains: Mapping[str, float]) -> str:
     return sorted(gains, key=lambda name: (gains[name], name))[(len(gains) - 1) // 2]
 
 
-def _draw(panel: SubFigure, layout: Layout, block: Block, planner: Planner) -> None:
+def _draw(panel: SubFigure, layout: Layout, block: Block, planner: Planner) -> list[str]:
+    """Returns the classes in the legend."""
     config, (name, fraction) = planner.config, block
     dataset = PreparedFolder.open(planner.prepared(name).folder)
     ignore = [dataset.classes.index(own) for own in dataset.ignore]
@@ -59,6 +69,7 @@ def _draw(panel: SubFigure, layout: Layout, block: Block, planner: Planner) -> N
     seen = [i for i in np.unique(np.concatenate(list(rows.values()))) if i >= 0]
     names = [dataset.classes[i] for i in seen]
     class_legend(panel, names, [colours[i] for i in seen], legend_columns(names))
+    return names
 
 
 def _read(run: Run, prefix: str) -> dict[str, Labels]:

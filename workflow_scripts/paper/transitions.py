@@ -33,7 +33,8 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
         groups = counts_by_group(dataset)
         across = min(len(groups), PANELS_TO_A_ROW)
         down = -(-len(groups) // across)
-        figure.set_size_inches(COLUMN * across + 0.4, COLUMN * down)
+        side = max(COLUMN, 1.8 + 0.2 * len(dataset.classes))
+        figure.set_size_inches(side * across + 0.4, side * down)
         for place, (group, counts) in enumerate(groups.items(), 1):
             ax = figure.add_subplot(down, across, place, title=f"{group} (n = {len(counts)})")
             shares = transition_shares(np.sum(counts, axis=0))
