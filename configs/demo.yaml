@@ -9,6 +9,7 @@ behaviour_fractions: [10, 100]
 selections: 2
 curve_points: 4
 threads: 1
+job_per_dataset: true
 
 settings:
   width: 16

@@ -84,6 +84,8 @@ class Config(Section):
     """Cores of a training job."""
     runs_at_once: int = Field(1, ge=1)
     """Runs of one job that train side by side, sharing its GPU and its cores."""
+    job_per_dataset: bool = False
+    """Trains all of a dataset's runs in one job, for runs that take less than a job's start."""
     cluster: ClusterConfig = ClusterConfig()
     """What jobs ask of Slurm."""
     code_hash: str | None = None
