@@ -44,6 +44,8 @@ def cut_time(recording):
         ("mpg", "mpeg2video"),
         ("wmv", "wmv2"),
         ("webm", "libvpx"),
+        ("webm", "libvpx-vp9"),
+        ("mov", "libx265"),
     ],
 )
 def test_every_container_gives_the_frames_asked_for(tmp_path, suffix, codec):
@@ -51,8 +53,8 @@ def test_every_container_gives_the_frames_asked_for(tmp_path, suffix, codec):
     timeline = video_timeline(path)
     assert is_video(path)
     assert (timeline.frames, timeline.fps) == (90, pytest.approx(30000 / 1001, rel=1e-3))
-    wanted = [0, *range(3, 89, 7), 88, 89]
-    assert numbers_at(path, wanted) == wanted
+    for wanted in ([0, 88, 89], list(range(3, 89, 7))):
+        assert numbers_at(path, wanted) == wanted
 
 
 def test_rows_show_the_middle_of_each_quarter_second(tmp_path, recipe):

@@ -17,6 +17,8 @@ from boutline.progress import note
 
 MAX_REORDER = 64
 """No codec stores a frame further than this from its place in time."""
+SKIPPABLE = ("h264", "mpeg2video", "mpeg4")
+"""Where a frame marked as no reference is truly unused. HEVC's higher layers may still use one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,8 @@ def _decoded(
         for packet in _packets(stream):
             packet.pts = number = -1 if packet.is_discard else int(next(numbers, -1))
             if needed[number] or not timeline.independent:
-                codec.skip_frame = "DEFAULT" if needed[number] else "NONREF"
+                skip = codec.name in SKIPPABLE and not needed[number]
+                codec.skip_frame = "NONREF" if skip else "DEFAULT"
                 with suppress(av.FFmpegError):
                     yield from codec.decode(packet)
         with suppress(av.FFmpegError):
