@@ -46,9 +46,9 @@ def describe(runs: Iterable[Run], config: Config) -> str:
     clips = sum(len(run.spec.get("files", ())) for run in waiting if run.rule == "extract")
     hours = (updates * STEP_SECONDS + pieces * PIECE_SECONDS + clips * CLIP_SECONDS) / 3600
     lines = [
-        f"Runs to train: {len(work):,}, of about {updates:,} steps in all.",
-        f"Disk: about {needed:.1f} GB more in {config.store}, where {free:.1f} GB are free.",
-        f"GPU: roughly {hours:,.1f} hours, assuming {1000 * STEP_SECONDS:g} ms a step and "
+        f"Runs to train: {len(work):,}, of about {_roughly(updates)} steps in all.",
+        f"Disk: about {_roughly(needed)} GB more in {config.store}, where {free:.1f} GB are free.",
+        f"GPU: roughly {_roughly(hours)} hours, assuming {1000 * STEP_SECONDS:g} ms a step and "
         f"{1000 * PIECE_SECONDS:g} ms for each piece in its batch"
         + (f", and {CLIP_SECONDS:g} s a video." if clips else "."),
         "That rate is not measured, as CUDA is untested, and scoring is not counted.",
@@ -99,6 +99,10 @@ def steps(run: Run, config: Config) -> tuple[int, int]:
         epochs *= {"classify": rounds, "refine": rounds - 1}.get(name, 1)
         updates, pieces = updates + epochs * batches, pieces + epochs * count
     return updates, pieces
+
+
+def _roughly(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.1f}".removesuffix(".0")
 
 
 def _phases(name: str, value: object) -> Iterator[tuple[str, Phase]]:

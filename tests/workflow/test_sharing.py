@@ -1,0 +1,65 @@
+"""docs/sharing.md, with a folder as the remote."""
+
+import os
+import random
+import re
+
+TABLE = "results/tiny/tables/smc-nca-V.csv"
+GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.org")
+
+
+def bundles(output):
+    """What snakemake ran or would run, without the hashes."""
+    return sorted(re.findall(r"wildcards: bundle=(\S+)-\w+", output))
+
+
+def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
+    everything = ["sim", "sim/split1/pretrain-smc", "sim/split1/smc-nca", "sim/split1/supervised"]
+    tiny["settings"]["supervised"]["epochs"] = 25  # enough to learn, so that the rate matters
+    checkout.configure(tiny)
+    checkout.run(*GIT, "init")
+    checkout.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
+    assert bundles(checkout.run("snakemake", "--cores", "8")) == everything
+    checkout.run("dvc", "commit", "--force")
+    checkout.run(*GIT, "add", ".")
+    checkout.run(*GIT, "commit", "-m", "Publish")
+    checkout.run("dvc", "push")
+    published = (checkout.root / TABLE).read_text()
+    tracked = checkout.run(*GIT, "ls-files", "results").split()
+    assert {name.split("/")[1] for name in tracked} == {"tiny"}
+
+    # The colleague keeps everything large on a scratch disk.
+    clone, store = checkout.at(tmp_path / "clone"), tmp_path / "scratch"
+    checkout.run(*GIT, "clone", ".", clone.root)
+    clone.configure(tiny := tiny | {"store": str(store)})
+    for name in ("features", "runs"):
+        (store / name).mkdir(parents=True)
+        (clone.root / "results" / name).symlink_to(store / name)
+    clone.run("dvc", "cache", "dir", "--local", store / "dvc-cache")
+
+    (one,) = checkout.root.glob("results/runs/sim/split1/smc-nca/*")
+    clone.run("dvc", "pull", one.relative_to(checkout.root))
+    assert [file.parents[1].name for file in store.rglob("*.safetensors")] == [one.name]
+
+    clone.run("dvc", "pull")
+    rng = random.Random(0)
+    for path in [*clone.root.rglob("*"), *store.rglob("*")]:
+        os.utime(path, (rng.randrange(10**9, 17 * 10**8),) * 2)
+    assert bundles(clone.run("snakemake", "--cores", "8")) == []
+    assert (clone.root / TABLE).read_text() == published
+
+    tiny["settings"]["supervised"]["rate"] = 0.0001
+    clone.configure(tiny)
+    assert bundles(clone.run("snakemake", "--cores", "8")) == ["sim/split1/supervised"]
+    assert (clone.root / TABLE).read_text() != published
+
+    losses = "src/boutline/segmentation/losses.py"
+    clone.edit("workflow_scripts/paper/layouts.py", "on the same labels", "side by side")
+    clone.edit("src/boutline/plots/ribbons.py", "\ndef ", "\nUNUSED = 1\n\n\ndef ")
+    clone.edit(losses, "\ndef ", "\n# A comment.\ndef ")
+    output = clone.run("snakemake", "--dry-run")
+    assert bundles(output) == []
+    assert "rule table:" in output
+
+    clone.edit(losses, "    return ", "    return 2 * ")
+    assert bundles(clone.run("snakemake", "--dry-run")) == everything[1:]
