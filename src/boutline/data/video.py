@@ -74,7 +74,9 @@ def model_identity(recipe: VideoRecipe) -> str:
 
 def _require(package: str) -> None:
     if not find_spec(package):
-        raise InputError("video needs more packages. In Boutline's checkout: pip install '.[video]'")
+        raise InputError(
+            "video needs more packages. In Boutline's checkout: pip install '.[video]'"
+        )
 
 
 def _version(path: Path) -> tuple[int, ...]:
