@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -15,9 +15,7 @@ from workflow_scripts.provenance import stamp
 NOT_RUN = "not run"
 """The entry of a cell that has no runs. A note under the table says why."""
 
-ROWS_TO_A_PAGE = 40
-WIDEST_LABEL = 18
-"""Characters. A table of several pages cannot be shrunk, so its longer labels are wrapped."""
+ROWS_TO_A_PAGE = 36
 
 
 @dataclass(frozen=True)
@@ -133,36 +131,36 @@ def markdown(text: str) -> str:
 
 
 def as_latex(table: Table, footer: Sequence[str] = ()) -> str:
-    """For `\\input`. It needs the packages that its first line names."""
+    """For `\\input`: a float per page of rows, shrunk to the width of the text if need be."""
+    lines = [r"% \usepackage[T1]{fontenc} \usepackage{booktabs,graphicx}"]
+    title = latex(re.sub(r"^Table \w+\. ", "", table.title))  # LaTeX numbers its tables
+    notes = latex(" ".join([*table.notes, *footer]))
+    for start in range(0, len(table.rows) or 1, ROWS_TO_A_PAGE):
+        end = start + ROWS_TO_A_PAGE
+        lines += [r"\begin{table*}", r"\centering\footnotesize"]
+        if start:
+            lines.append(rf"\addtocounter{{table}}{{-1}}\caption[]{{{title} (continued)}}")
+        else:
+            lines.append(rf"\caption{{{title}}}")
+        lines.append(r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%")
+        lines += [*_tabular(replace(table, rows=table.rows[start:end])), "}"]
+        if end >= len(table.rows):
+            lines.append(rf"\par\smallskip{{\raggedright {notes}\par}}")
+        lines.append(r"\end{table*}")
+    return "\n".join(lines) + "\n"
 
+
+def _tabular(table: Table) -> Iterator[str]:
     def line(row: Sequence[str]) -> str:
         return " & ".join(map(latex, row)) + r" \\"
 
-    long, columns = len(table.rows) > ROWS_TO_A_PAGE, ""
-    for place in range(len(table.header)):
-        wraps = long and any(len(str(row[place])) > WIDEST_LABEL for row in table.rows)
-        label = r">{\raggedright\arraybackslash}p{0.13\linewidth}" if wraps else "l"
-        columns += label if place < table.labels else "r"
-    head, body = [r"\toprule", line(table.header), r"\midrule"], []
+    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
+    yield from (rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(table.header), r"\midrule")
     for number, row in enumerate(_shown(table)):
         if number and (changed := [i for i in range(table.labels - 1) if row[i]]):
-            body.append(r"\addlinespace" if changed[0] else r"\midrule")
-        body.append(line(row))
-    title = re.sub(r"^Table \w+\. ", "", table.title)  # LaTeX numbers its tables
-    caption = rf"\caption{{{latex(title)}}}"
-    said = latex(" ".join([*table.notes, *footer]))
-    notes = rf"\par\smallskip{{\footnotesize\raggedright {said}\par}}"
-    if long:
-        start = [r"{\scriptsize\setlength{\tabcolsep}{3pt}", rf"\begin{{longtable}}{{{columns}}}"]
-        start += [caption + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
-        end = [r"\end{longtable}}", notes]
-    else:
-        shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
-        start = [r"\begin{table*}", r"\centering\footnotesize", caption, shrink]
-        start += [rf"\begin{{tabular}}{{{columns}}}", *head]
-        end = [r"\end{tabular}}", notes, r"\end{table*}"]
-    packages = r"% \usepackage[T1]{fontenc} \usepackage{array,booktabs,graphicx,longtable}"
-    return "\n".join([packages, *start, *body, r"\bottomrule", *end]) + "\n"
+            yield r"\addlinespace" if changed[0] else r"\midrule"
+        yield line(row)
+    yield from (r"\bottomrule", r"\end{tabular}%")
 
 
 _LATEX = str.maketrans(

@@ -186,3 +186,10 @@ def test_a_label_is_shown_where_it_or_one_before_it_changes():
     table = Table("", "abc", ["AXm", "AXm", "AYm", "BYm"], labels=3)
     lines = as_markdown(table).replace(" ", "").splitlines()
     assert lines[-4:] == ["|A|X|m|", "|||m|", "||Y|m|", "|B|Y|m|"]
+
+
+def test_a_long_table_continues_with_its_labels():
+    tex = as_latex(Table("T", "ab", [["A", n] for n in range(37)], labels=2, notes=["Note."]))
+    first, second = tex.split("(continued)")
+    assert "A & 0 " in first and " & 35 " in first and "Note." not in first
+    assert "A & 36 " in second and "Note." in second
