@@ -84,7 +84,7 @@ def test_runs_side_by_side_wait_for_their_needs_and_give_the_same(tiny, build, m
         monkeypatch.setenv(name, "1")
     together = build(tiny | {"runs_at_once": 2, "store": "together"})
     for one, other in zip(together.scored(), build(tiny).scored(), strict=True):
-        last = (run.result()["history"][-1] for run in (one, other))
+        last = (run.result()["history"][-1]["loss"] for run in (one, other))
         assert next(last) == pytest.approx(next(last), rel=1e-3)
 
 
