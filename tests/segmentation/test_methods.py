@@ -189,3 +189,11 @@ def test_the_window_comes_from_the_data():
     assert choose_window([replace(long, fps=10)]) == 7
     assert choose_window([long], [np.arange(10_000) // 12 % 2]) == 3
     assert choose_window([Recording("a", np.zeros((1, 1)))]) == 1
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp32"])
+@pytest.mark.parametrize("extractor", ["mlp", "conv"])
+def test_deep_extractors_train_in_both_precisions(dataset, quick, precision, extractor):
+    changes = {"precision": precision, "schedule": 2, "smc": {"extractor": extractor, "layers": 3}}
+    _, history = learner_of(dataset, quick, changes).pretrain("smc")
+    assert history[-1]["loss"] < history[1]["loss"]

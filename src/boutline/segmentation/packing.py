@@ -63,13 +63,13 @@ class Packing:
 
     def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
         """A zero-padded convolution of width 3. `weight` is (3 × out, in), tap by tap."""
-        spare = bucket(self.rows) - len(x)
-        taps = dot(F.pad(x, (0, 0, 0, spare)) if spare else x, weight)
-        result: Tensor = _SumTaps.apply(taps, *self._taps)
+        if torch.is_autocast_enabled(device := "cuda" if x.is_cuda else "cpu"):
+            x = x.to(torch.get_autocast_dtype(device))
+        result: Tensor = _Convolve.apply(x, weight, self)
         return result
 
     @cached_property
-    def _taps(self) -> tuple[Tensor, Tensor, Tensor]:
+    def taps(self) -> tuple[Tensor, Tensor, Tensor]:
         """Which taps each row sums, which row each tap feeds, and the taps that feed none."""
         first, last = self.starts, self.starts + self.lengths - 1
         sources = 3 * np.arange(self.rows)[:, None] + np.array([-3, 1, 5])
@@ -91,16 +91,24 @@ def blend(x: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     return F.embedding_bag(rows, x, per_sample_weights=weights.to(x.dtype), mode="sum")
 
 
-class _SumTaps(torch.autograd.Function):
-    """Add up each row's three taps. A tap feeds one row at most, so the gradient is a look-up."""
+class _Convolve(torch.autograd.Function):
+    """One matrix product gives every row's three taps, and each row then adds up its own.
+
+    A tap feeds one row at most, so its gradient is a look-up.
+    """
 
     @staticmethod
-    def forward(ctx: Any, taps: Tensor, sources: Tensor, targets: Tensor, unused: Tensor) -> Tensor:
-        ctx.save_for_backward(targets, unused)
-        return F.embedding_bag(sources, taps.detach().view(3 * len(taps), -1), mode="sum")
+    def forward(ctx: Any, x: Tensor, weight: Tensor, packing: Packing) -> Tensor:
+        ctx.rows, ctx.packing = len(x), packing
+        spare = bucket(packing.rows) - len(x)
+        x, weight = F.pad(x, (0, 0, 0, spare)) if spare else x, weight.to(x.dtype)
+        ctx.save_for_backward(x, weight)
+        taps = dot(x, weight).view(3 * len(x), -1)
+        return F.embedding_bag(packing.taps[0], taps, mode="sum")
 
     @staticmethod
-    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None, None]:
-        targets, unused = ctx.saved_tensors
-        taps = grads[0].index_select(0, targets).index_fill_(0, unused, 0)
-        return taps.view(len(targets) // 3, -1), None, None, None
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor, None]:
+        (x, weight), (_, targets, unused) = ctx.saved_tensors, ctx.packing.taps
+        taps = grads[0].index_select(0, targets).index_fill_(0, unused, 0).view(len(x), -1)
+        for_x = dot(taps, weight.T)[: ctx.rows] if ctx.needs_input_grad[0] else None
+        return for_x, dot(taps.T, x.T), None
