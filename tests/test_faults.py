@@ -105,7 +105,7 @@ def test_two_processes_cannot_train_one_model(folder, tmp_path, monkeypatch):
 
 
 @posix
-def test_a_killed_import_leaves_no_dataset_and_runs_again(folder, tmp_path):
+def test_a_killed_import_leaves_no_dataset_and_goes_on(folder, tmp_path):
     target = tmp_path / "store" / "prepared"
     code = (
         "import os, numpy, pathlib, boutline, boutline.data.prepared as p; save = numpy.save;"
@@ -116,7 +116,10 @@ def test_a_killed_import_leaves_no_dataset_and_runs_again(folder, tmp_path):
         assert process.wait() == -9
     assert not target.exists()
     source = boutline.open_dataset(folder)
+    read, again = source.read, []
+    source.read = lambda name, **options: again.append(name) or read(name, **options)
     prepare(source, target)
+    assert again == ["sim002", "sim003"]
     for name in source.names:
         ours, theirs = boutline.open_dataset(target).read(name), source.read(name)
         assert np.array_equal(ours.features, theirs.features)
@@ -127,3 +130,15 @@ def test_features_on_disk_train_the_same_model_as_in_memory(folder, monkeypatch)
     expected = train(folder, None, estimate=False).fingerprint
     monkeypatch.setattr(corpus, "MEMORY", 0)
     assert train(folder, None, estimate=False).fingerprint == expected
+
+
+@posix
+def test_more_recordings_than_the_shell_lets_a_process_open(tmp_path):
+    write_mstcn(tmp_path, simulate([9] * 100, 2, 2), class_names(2))
+    code = (
+        "import resource as r, boutline; limit = r.RLIMIT_NOFILE;"
+        "r.setrlimit(limit, (64, r.getrlimit(limit)[1]));"
+        f"d = boutline.open_dataset({str(tmp_path)!r}); held = [d.read(n) for n in d.names]"
+    )
+    with python(code) as process:
+        assert (process.stderr.read(), process.wait()) == ("", 0)

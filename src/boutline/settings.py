@@ -57,7 +57,7 @@ class Section(BaseModel):
 class TrainingSettings(Section):
     """What every trained method has."""
 
-    schedule: float = Field(1.0, gt=0, le=1000)
+    schedule: float = Field(default=1.0, gt=0, le=1000)
     """Scales the length of every stage."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where to compute. `auto` takes CUDA if it is there; `cuda` fails if it is not."""

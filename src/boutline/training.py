@@ -4,8 +4,10 @@ import json
 import math
 import time
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -59,8 +61,8 @@ class Stage(Generic[B]):
 class Trainer:
     """Runs stages on one network, and resumes from `checkpoint` to the same result.
 
-    Every epoch draws from its own seed, so resuming needs no generator's state. After a
-    restart the method runs again from its top: finished stages return at once.
+    After a restart the method runs again from its top. Finished stages return at once, and as
+    every epoch draws from its own seed, only the interrupted one needs its generators' states.
     """
 
     network: nn.Module
@@ -76,6 +78,7 @@ class Trainer:
         self._memory: dict[str, Tensor] = {}
         self._best: dict[str, Tensor] = {}
         self._moments: dict[str, Tensor] = {}
+        self._within: dict[str, Tensor] = {}
         self._saved_at = time.monotonic()
         if self.checkpoint and self.checkpoint.exists():
             self._restore(self.checkpoint)
@@ -99,9 +102,6 @@ class Trainer:
             if epoch + 1 == stage.epochs:
                 self.network.load_state_dict(self._best or self.network.state_dict())
                 self._best = {}
-                optimiser.state.clear()
-            if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
-                self.save(optimiser)
 
     def step(
         self, stage: Stage[B], batch: B, rng: np.random.Generator, optimiser: torch.optim.Optimizer
@@ -123,14 +123,32 @@ class Trainer:
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
             options["lr"] = group.rate * group.factor(epoch / stage.epochs)
         self.network.train()
-        losses = [self.step(stage, batch, rng, optimiser) for batch in stage.batches(rng)]
+        batches, losses = iter(stage.batches(rng)), []
+        if self._within:
+            losses = list(self._within["losses"].to(self.device))
+            deque(islice(batches, len(losses)), maxlen=0)
+            rng.bit_generator.state = json.loads(self._within["numpy"].numpy().tobytes())
+            self._generators.set_rng_state(self._within["torch"])
+            self._within = {}
+        for batch in batches:
+            losses.append(self.step(stage, batch, rng, optimiser))
+            if self.checkpoint and time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                state = list(json.dumps(rng.bit_generator.state).encode())
+                within = {"losses": torch.stack(losses), "torch": self._generators.get_rng_state()}
+                self.save(optimiser, **within, numpy=torch.tensor(state, dtype=torch.uint8))
         loss = torch.stack(losses).mean().item()
-        if not math.isfinite(loss):
+        last = epoch + 1 == stage.epochs  # no later loss would show what its last update did
+        weights = self.network.state_dict().values() if last else ()
+        if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in weights)):
             raise InputError(
-                f"the loss became {loss} in epoch {epoch + 1} of '{stage.name}', so no model "
-                "was saved. Lower that stage's learning rate."
+                f"the loss became NaN or infinite in epoch {epoch + 1} of '{stage.name}', so no "
+                "model was saved. Lower that stage's learning rate."
             )
         return loss
+
+    @property
+    def _generators(self) -> Any:
+        return torch.cuda if self.device.type == "cuda" else torch
 
     def optimiser(self, stage: Stage[B]) -> torch.optim.Optimizer:
         groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
@@ -155,8 +173,8 @@ class Trainer:
             self._best = {key: value.clone() for key, value in self.network.state_dict().items()}
         self.history.append({"stage": stage.name, "epoch": epoch, **values, **seen})
 
-    def save(self, optimiser: torch.optim.Optimizer | None = None) -> None:
-        """Write the checkpoint. Between stages there is no optimiser to keep."""
+    def save(self, optimiser: torch.optim.Optimizer | None = None, **within: Tensor) -> None:
+        """Write the checkpoint. Between stages there is no optimiser, and no place in an epoch."""
         if not (self.checkpoint and self.history):
             return
         state = optimiser.state_dict()["state"] if optimiser else {}
@@ -165,6 +183,7 @@ class Trainer:
             "moments": {f"{i}/{name}": state[i][name] for i in state for name in state[i]},
             "memory": self._memory,
             "best": self._best,
+            "within": within,
         }
         tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
         with atomic_file(self.checkpoint) as draft:
@@ -173,7 +192,7 @@ class Trainer:
 
     def _restore(self, path: Path) -> None:
         parts: dict[str, dict[str, Tensor]] = {"network": {}, "moments": self._moments}
-        parts |= {"memory": self._memory, "best": self._best}
+        parts |= {"memory": self._memory, "best": self._best, "within": self._within}
         try:
             with safe_open(path, "pt") as file:
                 for key in file.keys():  # noqa: SIM118 (not a dict)

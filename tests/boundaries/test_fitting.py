@@ -61,7 +61,7 @@ def test_sboco_learns_which_changes_count(supervised):
 
 def test_uboco_lowers_its_loss_and_is_blind_to_labels():
     first = fit("uboco", RECORDINGS, TRUTHS, SETTINGS, watch=lambda m, done: {"merit": -done})
-    second = fit("uboco", [r.without_labels() for r in RECORDINGS], None, SETTINGS)
+    second = fit("uboco", [replace(r, labels=None) for r in RECORDINGS], None, SETTINGS)
     assert same_weights(first, second)
     assert first.history[2]["loss"] < first.history[1]["loss"]
     assert not first.card.labelled

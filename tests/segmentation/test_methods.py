@@ -1,6 +1,7 @@
 """What every method and pre-training must do. A new file in their folders is tested here too."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -82,25 +83,25 @@ def test_one_frame_one_class_and_gaps(dataset, quick, method):
 
 
 @pytest.mark.parametrize("method", ["smc-nca", "unimatch"])
-def test_resumes_to_the_same_result(train, method, tmp_path, monkeypatch):
-    expected = train(method).fingerprint
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    epoch, done = training.Trainer.epoch, []
+def test_resumes_at_the_interrupted_step(train, quick, method, tmp_path, monkeypatch):
+    settings = quick | {"piece": 20, "schedule": 0.3}  # several steps to an epoch
+    step, calls = training.Trainer.step, []
 
-    def dies_often(self, stage, number, optimiser):
-        loss = epoch(self, stage, number, optimiser)
-        done.append((stage.name, number))
-        if done.count(done[-1]) == 1 and number in (1, 7):
+    def dies_often(*arguments):
+        calls.append(output is None or len(calls) % 7 != 6)
+        if not calls[-1]:
             raise KeyboardInterrupt
-        return loss
+        return step(*arguments)
 
-    monkeypatch.setattr(training.Trainer, "epoch", dies_often)
-    while not (tmp_path / "model").exists():
-        try:
-            assert train(method, output=tmp_path / "model").fingerprint == expected
-        except KeyboardInterrupt:
-            continue
-    assert len(done) - len(set(done)) == sum(number in (1, 7) for _, number in set(done)) > 0
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(training.Trainer, "step", dies_often)
+    output = None
+    expected, steps = train(method, settings=settings).fingerprint, len(calls)
+    output = tmp_path / "model"
+    while not output.exists():
+        with suppress(KeyboardInterrupt):
+            assert train(method, output=output, settings=settings).fingerprint == expected
+    assert sum(calls) == 2 * steps < len(calls) - 2  # no step was taken twice
     assert not list(tmp_path.glob(".*"))
 
 

@@ -17,8 +17,6 @@ from boutline.errors import InputError
 from boutline.files import read_text
 from boutline.settings import Section
 
-FILE = "dataset.yaml"
-
 Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name).strip())]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 """One name, or a list of them."""

@@ -184,7 +184,7 @@ class MstcnFolder(Dataset):
             raise InputError("there is no readable .npy file", self.root / "features")
         counts = Counter(size for shape in shapes.values() for size in dict.fromkeys(shape))
         widths = [size for size in counts if counts[size] == max(counts.values())]
-        name = next((n for n in shapes if n in self.label_files), None)
+        name = next((n for n in shapes if n in self.label_files), "")
         if len(widths) > 1 and name and len(set(shapes[name])) > 1:
             frames = len(_lines(self.label_files[name]))
             time = min(shapes[name], key=lambda size: abs(size - frames))

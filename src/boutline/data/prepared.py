@@ -5,7 +5,8 @@ features/<name>.npy    (time, dim)
 labels/<name>.npy      (source frames,) class indices, for annotated recordings
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -32,53 +33,71 @@ def write_prepared(
     ignore: Sequence[str] = (),
     splits: Mapping[int, Split] | None = None,
     metadata: Mapping[str, Mapping[str, str]] | None = None,
-    recipe: Recipe | None = None,
-    source_labels: Callable[[str], Labels | None] | None = None,
 ) -> None:
-    """Store `recordings`. Labels at the source's rate come from `source_labels`, if given."""
+    """Store `recordings`, whose features are at their source's rate."""
     entries = {}
     with atomic_folder(folder) as draft:
-        (draft / "features").mkdir()
-        (draft / "labels").mkdir()
         for recording in recordings:
-            name, features = recording.name, recording.features
-            labels = source_labels(name) if source_labels else recording.labels
-            dtype = np.float16 if features.dtype == np.float16 else np.float32
-            np.save(draft / "features" / f"{name}.npy", np.ascontiguousarray(features, dtype))
-            if labels is not None:
-                np.save(draft / "labels" / f"{name}.npy", labels.astype(np.int16))
-            entries[name] = {
-                "fps": recording.fps,
-                "source_fps": recording.source_fps,
-                "frames": recording.frames,
-                "annotated": labels is not None,
-            }
-            recipe = recipe or Recipe(width=features.shape[1], fps=recording.fps)
-        if recipe is None:
-            raise InputError("there is no recording to store", folder)
-        index = {
-            "format": FORMAT,
-            "classes": list(classes),
-            "ignore": list(ignore),
-            "recipe": recipe.model_dump(mode="json"),
-            "splits": {n: asdict(split) for n, split in (splits or {}).items()},
-            "metadata": {name: dict(row) for name, row in (metadata or {}).items()},
-            "recordings": entries,
-        }
-        write_json(draft / INDEX, index)
+            entries[recording.name] = _store(draft, recording, recording.labels)
+        recipe = Recipe(width=recording.features.shape[1], fps=recording.fps)
+        _write_index(draft, entries, recipe, classes, ignore, splits or {}, metadata or {})
 
 
 def prepare(dataset: Dataset, folder: Path) -> None:
-    write_prepared(
-        folder,
-        (dataset.read(name, labels=False) for name in track(dataset.names, "Preparing")),
-        dataset.classes,
-        ignore=dataset.ignore,
-        splits={number: dataset.split(number) for number in dataset.splits},
-        metadata=dataset.metadata,
-        recipe=dataset.recipe,
-        source_labels=dataset.labels,
-    )
+    """Store `dataset` in a new folder, going on from what a killed call left.
+
+    So the folder's name must change with the dataset's content, as the workflow's names do.
+    """
+    splits = {number: dataset.split(number) for number in dataset.splits}
+    draft, entries = folder.with_name(f".{folder.name}.partial"), {}
+    for name in track(dataset.names, "Preparing"):
+        done = draft / "done" / f"{name}.json"
+        if not done.exists():
+            write_json(done, _store(draft, dataset.read(name, labels=False), dataset.labels(name)))
+        entries[name] = read_json(done)
+    facts = dataset.recipe, dataset.classes, dataset.ignore, splits, dataset.metadata
+    _write_index(draft, entries, *facts)
+    shutil.rmtree(draft / "done")
+    draft.rename(folder)
+
+
+def _store(folder: Path, recording: Recording, labels: Labels | None) -> dict[str, Any]:
+    """Write a recording's arrays, and give its entry in the index."""
+    features = recording.features
+    dtype = np.float16 if features.dtype == np.float16 else np.float32
+    arrays = {"features": np.ascontiguousarray(features, dtype)}
+    if labels is not None:
+        arrays["labels"] = labels.astype(np.int16)
+    for part, array in arrays.items():
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        np.save(folder / part / f"{recording.name}.npy", array)
+    return {
+        "fps": recording.fps,
+        "source_fps": recording.source_fps,
+        "frames": recording.frames,
+        "annotated": labels is not None,
+    }
+
+
+def _write_index(
+    folder: Path,
+    entries: Mapping[str, Any],
+    recipe: Recipe,
+    classes: Sequence[str],
+    ignore: Sequence[str],
+    splits: Mapping[int, Split],
+    metadata: Mapping[str, Mapping[str, str]],
+) -> None:
+    index = {
+        "format": FORMAT,
+        "classes": list(classes),
+        "ignore": list(ignore),
+        "recipe": recipe.model_dump(mode="json"),
+        "splits": {n: asdict(split) for n, split in splits.items()},
+        "metadata": {name: dict(row) for name, row in metadata.items()},
+        "recordings": entries,
+    }
+    write_json(folder / INDEX, index)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,6 +1,6 @@
 """A recording: features in time, with or without labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,3 @@ class Recording:
     @property
     def source_fps(self) -> float | None:
         return self.fps and self.fps * self.frames / len(self)
-
-    def without_labels(self) -> "Recording":
-        return replace(self, labels=None)

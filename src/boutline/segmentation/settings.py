@@ -23,7 +23,7 @@ class Phase(Section):
 
 
 class ContrastPhase(Phase):
-    grid: int = Field(40, ge=2, le=10_000)
+    grid: int = Field(default=40, ge=2, le=10_000)
     """Each piece gives a step from each of `grid` − 1 equal bins, and a partner for each."""
 
 
@@ -43,7 +43,7 @@ class ClassifyPhase(ContrastPhase):
 
 
 class Sampling(Section):
-    clusters: int | None = Field(None, ge=2, le=2000)
+    clusters: int | None = Field(default=None, ge=2, le=2000)
     """Clusters of k-means. If unset, twice the classes plus four."""
     partner: Share = 0.03
     """ε: how far back a sampled step's partner may lie, as a share of the piece."""
@@ -64,12 +64,12 @@ class Smc(Section):
     """With `activities`, every pair from different activities is negative, as in the release."""
     extractor: Literal["mlp", "conv"] = "mlp"
     """The semantic extractor S: linear layers, or convolutions of width 3."""
-    layers: int = Field(1, ge=1, le=16)
+    layers: int = Field(default=1, ge=1, le=16)
     """Layers of S."""
 
 
 class Nca(Section):
-    weight: float = Field(1.0, ge=0)
+    weight: float = Field(default=1.0, ge=0)
     """Weight of the NCA loss. 0 turns it off."""
     length: Count = 8
     """W: steps in a neighbourhood."""
@@ -80,7 +80,7 @@ class Nca(Section):
 
 
 class Icc(Section):
-    temperature: float = Field(0.1, ge=0.02)
+    temperature: float = Field(default=0.1, ge=0.02)
     """τ of InfoNCE."""
     reach: Share = 0.5
     """δ: how far apart in relative time a positive pair of one piece may lie."""
@@ -95,9 +95,9 @@ class IccStages(Section):
 class Consistency(Phase):
     threshold: Share = 0.95
     """Confidence from which the weak view's prediction is a target."""
-    weak_noise: float = Field(0.1, ge=0)
+    weak_noise: float = Field(default=0.1, ge=0)
     """Noise of the weak view, in standard deviations of each feature."""
-    strong_noise: float = Field(0.5, ge=0)
+    strong_noise: float = Field(default=0.5, ge=0)
     """Noise of a strong view."""
     masking: Share = 0.2
     """Share of channels, and of steps, that a strong view hides."""
@@ -117,11 +117,11 @@ class Settings(TrainingSettings):
     """Feature rows max-pooled into one step. If unset, it comes from the recordings."""
     piece: Count = 600
     """Longest piece, in steps. Longer recordings are cut for training."""
-    width: int = Field(256, ge=4, le=4096, multiple_of=2)
+    width: int = Field(default=256, ge=4, le=4096, multiple_of=2)
     """Channels at the top of the network. The representation has six times as many."""
     standardise: bool = True
     """Give each feature mean 0 and variance 1 over the training recordings."""
-    weight_decay: float = Field(3e-4, ge=0)
+    weight_decay: float = Field(default=3e-4, ge=0)
     """Adam's L2 penalty."""
     activities: bool = False
     """Take the last word of each name as a label of the whole recording, as on Breakfast."""
