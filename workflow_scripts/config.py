@@ -89,7 +89,7 @@ class Config(Section):
     cluster: ClusterConfig = ClusterConfig()
     """What jobs ask of Slurm."""
     code_hash: str | None = None
-    """Pins the code's part of every hash, after an edit that you know changed no result."""
+    """A commit's id hashes the code as it was then; other text takes code out of the hashes."""
     settings: dict[str, Any] = {}
     """Changes to the segmentation settings, for every run."""
     datasets: dict[Name, DatasetConfig]

@@ -11,6 +11,7 @@ It may name in `SHARED` its folder under `BOUTLINE_DATA`, which then stands in f
 """
 
 import os
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -26,7 +27,10 @@ def source_of(dataset: DatasetConfig) -> str:
 
 def code_hash(config: Config, *modules: str) -> str:
     """The code's part of a run's hash."""
-    return config.code_hash or code_digest(*modules)
+    pin = config.code_hash
+    if pin and not re.fullmatch(r"[0-9a-f]{7,40}", pin):
+        return pin
+    return code_digest(*modules, commit=pin)
 
 
 def absent(config: Config, name: str) -> str | None:

@@ -2,13 +2,17 @@
 
 import ast
 import hashlib
+import io
 import json
+import subprocess
+import zipfile
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import boutline
+from boutline.errors import InputError
 from boutline.files import write_json
 
 ROOTS = {"boutline": Path(boutline.__file__).parent, "workflow_scripts": Path(__file__).parent}
@@ -40,13 +44,13 @@ def digest(*values: Any) -> str:
 
 
 @cache
-def code_digest(*modules: str) -> str:
+def code_digest(*modules: str, commit: str | None = None) -> str:
     """Covers `modules` and what they import of this project, without comments or formatting."""
     found, waiting = {}, list(modules)
     while waiting:
         module = waiting.pop()
-        if module not in found and module not in PLUMBING and (path := _file_of(module)):
-            found[module], imports = _parse(path)
+        if module not in found and module not in PLUMBING and (text := _source(module, commit)):
+            found[module], imports = _parse(text)
             waiting += imports
     return digest(found)
 
@@ -88,16 +92,32 @@ def _says_nothing(node: Any) -> bool:
     return docstring or isinstance(node, ast.Import | ast.ImportFrom)
 
 
-def _file_of(module: str) -> Path | None:
-    """A package's own __init__.py holds no logic here, and does not count."""
+@cache
+def _source(module: str, commit: str | None) -> str | None:
+    """As of `commit`, if it was there then. A package's __init__.py does not count."""
     package, *rest = module.split(".")
-    path = ROOTS[package].joinpath(*rest).with_suffix(".py") if package in ROOTS and rest else None
-    return path if path and path.is_file() else None
+    if package not in ROOTS or not rest:
+        return None
+    name = f"{'/'.join(rest)}.py"
+    if commit and name in (then := _committed(package, commit)).namelist():
+        return then.read(name).decode()
+    path = ROOTS[package] / name
+    return path.read_text(encoding="utf-8") if path.is_file() else None
 
 
 @cache
-def _parse(path: Path) -> tuple[str, list[str]]:
-    tree = ast.parse(path.read_text(encoding="utf-8"))
+def _committed(package: str, commit: str) -> zipfile.ZipFile:
+    command = ["git", "archive", "--format=zip", commit]
+    try:
+        done = subprocess.run(command, cwd=ROOTS[package], capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise InputError(f"git cannot show the commit {commit} here", "code_hash") from error
+    return zipfile.ZipFile(io.BytesIO(done.stdout))
+
+
+@cache
+def _parse(text: str) -> tuple[str, list[str]]:
+    tree = ast.parse(text)
     imports = sorted(set(_imports(tree)))
     for node in ast.walk(tree):
         if isinstance(node, ast.JoinedStr):  # Python 3.12 adds empty parts

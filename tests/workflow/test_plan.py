@@ -19,7 +19,7 @@ def changed(before, after):
 
 
 def test_the_hash_of_code_is_the_same_on_every_python():
-    assert _parse(SAMPLE)[0] == "d33172a7c9"
+    assert _parse(SAMPLE.read_text(encoding="utf-8"))[0] == "d33172a7c9"
 
 
 def test_only_what_runs_counts_as_code():

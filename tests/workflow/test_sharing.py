@@ -63,3 +63,5 @@ def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
 
     clone.edit(losses, "    return ", "    return 2 * ")
     assert bundles(clone.run("snakemake", "--dry-run")) == everything[1:]
+    clone.configure(tiny | {"code_hash": clone.run(*GIT, "rev-parse", "HEAD").strip()})
+    assert bundles(clone.run("snakemake", "--dry-run")) == []
