@@ -1,6 +1,8 @@
-"""Choosing the device and the number format."""
+"""Choosing the device and the number format, and readying them."""
 
+import ctypes
 import os
+import platform
 
 import torch
 
@@ -27,3 +29,11 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     else:
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Have glibc keep what one step frees for the next. Faulting it in anew costs a tenth."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)

@@ -19,6 +19,7 @@ from torch import Tensor, nn
 
 from boutline.errors import InputError
 from boutline.files import atomic_file
+from boutline.hardware import keep_freed_memory
 from boutline.progress import note, track
 
 B = TypeVar("B")
@@ -74,6 +75,7 @@ class Trainer:
     """A row per epoch: stage, epoch, loss, and whatever `watch` returned."""
 
     def __post_init__(self) -> None:
+        keep_freed_memory()
         self.device = next(self.network.parameters()).device
         self._memory: dict[str, Tensor] = {}
         self._best: dict[str, Tensor] = {}

@@ -13,7 +13,7 @@ Case = Callable[[int], Callable[[], object]]
 """Given a size factor, sets up its input and returns the work to time."""
 
 SECONDS = 3.0
-"""A case is warmed up for a third of this, and then repeated for this long."""
+"""A case is warmed up for this long, and then timed for as long."""
 
 
 def all_cases(changes: Mapping[str, Any] | None = None) -> dict[str, Case]:
@@ -40,7 +40,7 @@ def time_cases(
         console.quiet = True
         try:
             work = cases[name](size)
-            _repeat(work, SECONDS / 3)
+            _repeat(work, SECONDS)
             seconds = statistics.median(_repeat(work, SECONDS))
         finally:
             console.quiet = False
