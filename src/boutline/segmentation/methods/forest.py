@@ -14,14 +14,19 @@ READS = ("forest",)
 
 def train(run: Run) -> Trees:
     settings, features = run.settings.forest, run.corpus.features
-    x = np.vstack([window_statistics(features[n], run.window, settings.spans) for n in run.labels])
-    y = np.concatenate([pool_labels(labels, run.window) for labels in run.labels.values()])
+    steps = {name: pool_labels(labels, run.window) for name, labels in run.labels.items()}
+    y = np.concatenate([own[own != UNANNOTATED] for own in steps.values()])
+    parts = [
+        window_statistics(features[name], run.window, settings.spans)[own != UNANNOTATED]
+        for name, own in steps.items()
+    ]
+    by_column = np.empty((len(y), parts[0].shape[1]), np.float32, order="F")  # as splits read it
     forest = ExtraTreesClassifier(
         settings.trees,
         min_samples_leaf=3,
         random_state=run.trainer.seed,
         n_jobs=torch.get_num_threads(),
-    ).fit(x[y != UNANNOTATED], y[y != UNANNOTATED])
+    ).fit(np.concatenate(parts, out=by_column), y)
 
     trees = [estimator.tree_ for estimator in forest.estimators_]
     sizes = np.array([tree.node_count for tree in trees])
