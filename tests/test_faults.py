@@ -142,3 +142,27 @@ def test_more_recordings_than_the_shell_lets_a_process_open(tmp_path):
     )
     with python(code) as process:
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+@posix
+@pytest.mark.parametrize("fault", ["killed", "full disk"])
+def test_a_prediction_cut_short_is_finished_by_the_same_command(folder, tmp_path, cli, fault):
+    model, labels, whole = tmp_path / "model", tmp_path / "labels", tmp_path / "whole"
+    train(folder, model, method="forest", estimate=False)
+    arguments = ["predict", str(model), str(folder), "--fps", "10", "-o"]
+    faults = {
+        "killed": "move = os.replace; os.replace = lambda a, b: "
+        "os.kill(os.getpid(), 9) if str(b).endswith('sim002.txt') else move(a, b)",
+        "full disk": "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))",
+    }
+    code = (
+        f"import os, resource, sys; from boutline.cli import main; {faults[fault]};"
+        f"sys.argv = {['boutline', *arguments, str(labels)]}; main()"
+    )
+    with python(code) as process:
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == (-9 if fault == "killed" else 2)
+    assert cli("score", folder, labels)[0] == 2
+    assert cli(*arguments, labels)[0] == cli(*arguments, whole)[0] == 0
+    for path in whole.rglob("[!.]*.*"):
+        assert (labels / path.relative_to(whole)).read_bytes() == path.read_bytes()

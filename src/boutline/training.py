@@ -205,4 +205,4 @@ class Trainer:
             note(f"{path} is damaged, so training starts again.")
             return
         self.network.load_state_dict(parts["network"])
-        note(f"Resuming '{self.history[-1]['stage']}' after epoch {self.history[-1]['epoch']}.")
+        note(f"Resuming '{self.history[-1]['stage']}' from {path}.")

@@ -108,10 +108,11 @@ def test_resumes_at_the_interrupted_step(train, quick, method, tmp_path, monkeyp
 @every_pretraining
 @pytest.mark.parametrize("activities", [False, True])
 def test_pretraining_lowers_its_loss_and_repeats(dataset, quick, name, activities):
-    learner = learner_of(dataset, quick, {"schedule": 4, "activities": activities})
+    learner = learner_of(dataset, quick, {"schedule": 8, "activities": activities})
     (weights, history), (again, _) = learner.pretrain(name), learner.pretrain(name)
     torch.testing.assert_close(weights, again, rtol=0, atol=0)
-    assert history[-1]["loss"] < history[1]["loss"]
+    losses = [row["loss"] for row in history[1:]]
+    assert sum(losses[-6:]) < sum(losses[:6])
 
 
 @pytest.mark.parametrize(

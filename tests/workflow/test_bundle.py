@@ -61,7 +61,7 @@ def test_a_killed_job_resumes_to_the_same_result(tiny, build):
     build(tiny)
     first, second = (log.read_text() for log in sorted(Path().glob("results/**/*selection*.log")))
     assert (first.count("Attempt on"), second.count("Attempt on")) == (1, 2)
-    assert "Resuming 'classify 2' after epoch 1" in second
+    assert "Resuming 'classify 2'" in second
     assert contents(Path("results/runs")) == unbroken
     assert not list(Path("results/work/checkpoints").iterdir())
 

@@ -16,11 +16,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from boutline.data.arrays import check_finite, open_array
 from boutline.data.recording import Recording
+from boutline.data.truth import Truth
 from boutline.data.unpickle import loads_plain
 from boutline.data.video import SUFFIXES, read_video, video_timeline
 from boutline.data.video_recipe import VideoRecipe
 from boutline.errors import InputError
-from boutline.metrics.boundaries import Truth
 
 Part = Literal["train", "val"]
 Source = Literal["videos", "tsn"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boutline.data.recording import UNANNOTATED, Labels
+from boutline.data.truth import Truth
 
 TOLERANCES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)
 """The shares of a recording's duration that Average F1 runs over."""
@@ -15,17 +16,6 @@ ROUNDING = 1e-9
 """Added to a tolerance in seconds, so that 5 / fps admits a distance of five frames at any rate."""
 
 Detections = Mapping[str, Iterable[float]]
-
-
-class Truth(NamedTuple):
-    """What the raters of one recording marked."""
-
-    duration: float
-    raters: Sequence[Sequence[float]]
-    agreement: float = 1.0
-    """The raters' mean F1 against each other. Under `MIN_AGREEMENT`, nothing is scored."""
-    unannotated: Sequence[tuple[float, float]] = ()
-    """Stretches that nobody looked at. A detection in one is neither right nor wrong."""
 
 
 class Counts(NamedTuple):
