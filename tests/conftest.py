@@ -30,3 +30,10 @@ def cli(monkeypatch, capsys):
         return (stop.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`pytest -m gpu` imports no other test, so it needs none of their libraries."""
+    if config.getoption("markexpr") == "gpu":
+        return collection_path.name not in ("tests", "test_gpu.py")
+    return None

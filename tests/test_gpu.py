@@ -6,6 +6,7 @@ import torch
 
 import boutline
 from boutline import training
+from boutline.boundaries.model import BoundaryModel
 from boutline.data.simulated import class_names, simulate, write_mstcn
 from boutline.segmentation import catalogue
 from boutline.segmentation.learner import Learner
@@ -76,3 +77,12 @@ def test_resumes_to_the_same_result(dataset, tmp_path, monkeypatch):
         patch.setattr(training.Trainer, "epoch", dies)
         train(dataset, "smc-nca", DEVICE, tmp_path / "model")
     assert train(dataset, "smc-nca", DEVICE, tmp_path / "model").fingerprint == expected
+
+
+@pytest.mark.parametrize("method", ["uboco", "sboco"])
+def test_a_boundary_model_moves_to_the_cpu(dataset, tmp_path, method):
+    settings = {"epochs": 2, "device": DEVICE}
+    trained = boutline.train(dataset, tmp_path / "model", method=method, settings=settings)
+    models = trained, BoundaryModel.load(tmp_path / "model", "cpu")
+    there, here = (next(model.scan([dataset.read("sim000")])).band for model in models)
+    assert np.allclose(here, there, atol=0.05, equal_nan=True)  # NaN lies beyond the windows

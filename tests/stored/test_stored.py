@@ -1,0 +1,32 @@
+"""What each released format version wrote still opens, and gives what it gave then.
+
+The folders were made from simulated recordings. Add one for a new version, and change none.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import boutline
+
+
+@pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("format*")), ids=lambda p: p.name
+)
+def test_stored_files_open_whole(folder, tmp_path):
+    expected = json.loads((folder / "expected.json").read_text())
+    dataset = boutline.open_dataset(folder / "prepared")
+    recording = dataset.read("sim000")
+    for method in ("supervised", "forest"):
+        model = boutline.Model.load(folder / method, "cpu")
+        assert np.allclose(
+            model.predict(recording).probabilities[::10], expected[method], atol=1e-3
+        )
+        assert "Error estimate from 3" in model.card.estimate.describe()
+    assert boutline.find_boundaries(recording, folder / "sboco").times.tolist() == expected["sboco"]
+    scores = boutline.score(dataset, folder / "predictions", split=1)
+    assert scores.metrics["accuracy"] == expected["accuracy"]
+    boutline.make_report(dataset, folder / "predictions", tmp_path / "report.html")
+    assert "action1" in (tmp_path / "report.html").read_text(encoding="utf-8")
