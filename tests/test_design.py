@@ -12,7 +12,7 @@ from docs import make_settings
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/boutline"
 LAYERS = [
-    {"errors", "files", "hardware", "limits", "products", "progress", "settings"},
+    {"errors", "files", "hardware", "limits", "losses", "products", "progress", "settings"},
     {"data"},
     {"metrics", "store", "training"},
     {"behaviour", "outputs"},

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-from boutline.files import atomic_file, write_text
+from boutline.files import write_bytes, write_text
 from boutline.outputs.tables import csv_bytes
 from workflow_scripts.config import Config
 from workflow_scripts.provenance import stamp
@@ -66,8 +66,7 @@ def write_table(table: Table, config: Config, files: Sequence[Path]) -> None:
     """Write each file in the form of its suffix, stamped with the experiment's note and commit."""
     for file in files:
         if file.suffix == ".csv":
-            with atomic_file(file) as draft:
-                draft.write_bytes(as_csv(table))
+            write_bytes(file, as_csv(table))
         else:
             render = {".md": as_markdown, ".tex": as_latex}[file.suffix]
             write_text(file, render(table, stamp(config)))

@@ -18,6 +18,7 @@ from boutline.data.recording import UNANNOTATED, Array, Labels
 from boutline.data.sources import kind_of, read_pose
 from boutline.data.video import is_video
 from boutline.errors import InputError
+from boutline.metrics.segments import segments
 from boutline.progress import track
 
 
@@ -207,7 +208,7 @@ def _count(labels: Labels, classes: Sequence[str], found: Found) -> None:
         return dict(zip(classes, counts.tolist(), strict=True))
 
     found.frames, found.labelled = len(labels), per_class(labels)
-    found.bouts = per_class(labels[np.diff(labels, prepend=UNANNOTATED) != 0])
+    found.bouts = per_class(segments(labels).labels)
 
 
 def _clock(frames: int | None, fps: float | None) -> str:

@@ -18,7 +18,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from boutline.errors import InputError
-from boutline.files import atomic_file
+from boutline.files import write_bytes
 from boutline.hardware import keep_freed_memory
 from boutline.progress import note, track
 
@@ -101,9 +101,9 @@ class Trainer:
         for epoch in track(range(max(done, 0), stage.epochs), stage.name):
             loss = self.epoch(stage, epoch, optimiser)
             self._record(stage, epoch + 1, {"loss": loss})
-            if epoch + 1 == stage.epochs:
-                self.network.load_state_dict(self._best or self.network.state_dict())
-                self._best = {}
+        if self._best:
+            self.network.load_state_dict(self._best)
+            self._best = {}
 
     def step(
         self, stage: Stage[B], batch: B, rng: np.random.Generator, optimiser: torch.optim.Optimizer
@@ -188,8 +188,7 @@ class Trainer:
             "within": within,
         }
         tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
-        with atomic_file(self.checkpoint) as draft:
-            draft.write_bytes(save(tensors, {"history": json.dumps(self.history)}))
+        write_bytes(self.checkpoint, save(tensors, {"history": json.dumps(self.history)}))
         self._saved_at = time.monotonic()
 
     def _restore(self, path: Path) -> None:

@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Planner
 from workflow_scripts.drawing import COLUMN, PAGE, not_run_panel, paper_style, write_figure
 from workflow_scripts.paper.layouts import Block, Layout, figure_layouts, title_of_row
-from workflow_scripts.paper.results import METRICS, Results
+from workflow_scripts.paper.results import Results
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product
 

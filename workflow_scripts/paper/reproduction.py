@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from boutline.files import write_text
+from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Planner
 from workflow_scripts.paper.layouts import Layout, reproduced, title_of_row
 from workflow_scripts.paper.printed import heading, printed_values
-from workflow_scripts.paper.results import METRICS, Results
+from workflow_scripts.paper.results import Results
 from workflow_scripts.paper.tables import entries
 from workflow_scripts.provenance import stamp
 from workflow_scripts.quoted import marked

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 from scipy.special import stdtrit
 
+from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Cell, Planner
 from workflow_scripts.paper.layouts import Block, Gain, Layout, Row
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.rendering import Value
 from workflow_scripts.scores import score_table
-
-METRICS = {"f1_10": "F1@10", "f1_25": "F1@25", "f1_50": "F1@50", "edit": "Edit", "accuracy": "Acc"}
 
 PROTOCOLS = {
     "strict": "Protocol strict: training saw no test recording, and the last checkpoint is scored.",

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Planner
 from workflow_scripts.paper.layouts import Layout, table_layouts, title_of_row
-from workflow_scripts.paper.results import METRICS, Results
+from workflow_scripts.paper.results import Results
 from workflow_scripts.provenance import title_of
 from workflow_scripts.rendering import NOT_RUN, Entry, Table, Value, write_table
 from workflow_scripts.runs import Product

@@ -19,7 +19,6 @@ URL = (
     "https://raw.githubusercontent.com/Blossom0913/Mouse-Behavior-Classifier-Train/"
     "85038152b98ef413a6229a08d0c473d171d2f442/data/"
 )
-RECORDINGS, SPLITS = 58, 5
 
 
 def identity(dataset: DatasetConfig, work: Path) -> dict[str, str]:
@@ -41,7 +40,7 @@ def prepare(dataset: DatasetConfig, raw: Path, folder: Path) -> None:
         "fps": 30,
         "stream": "S1",
         "unannotated": ["base"],
-        "splits": {n: list(range(n, RECORDINGS + 1, SPLITS)) for n in range(1, SPLITS + 1)},
+        "splits": 5,
     }
     with TemporaryDirectory() as scratch:
         Path(scratch, "dataset.yaml").write_text(yaml.safe_dump(description), encoding="utf-8")

@@ -46,7 +46,7 @@ def training_step(size: int) -> Callable[[], object]:
     examples = [Example.of(Steps(clip, 0.25, 10), None) for clip in clips]
     stage = stage_of(BoundaryModel(card, network), examples)
     trainer = Trainer(network, 0, choose_dtype("auto", device))
-    optimiser = stage.optimiser(network.parameters(), settings.rate, fused=True)
+    optimiser = trainer.optimiser(stage)
     return lambda: [trainer.step(stage, b, rng, optimiser).item() for b in stage.batches(rng)]
 
 

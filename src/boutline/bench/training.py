@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ def simulated_learner(
     lengths = np.linspace(shortest, longest, videos).astype(int).tolist()
     originals = simulate(lengths, WIDTH, classes)
     recordings = [
-        type(r)(f"{r.name}-{copy}_activity{i % 10}", r.features, labels=r.labels)
+        replace(r, name=f"{r.name}-{copy}_activity{i % 10}")
         for copy in range(size)
         for i, r in enumerate(originals)
     ]

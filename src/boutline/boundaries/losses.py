@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from boutline.losses import masked_mean
+
 
 def boco_pairs(cuts: Tensor, known: Tensor, gap: int) -> tuple[Tensor, Tensor]:
     """The positive and negative cells of Figure 5, each (batch, time, time).
@@ -24,10 +26,6 @@ def boco_pairs(cuts: Tensor, known: Tensor, gap: int) -> tuple[Tensor, Tensor]:
     counted &= both(~cuts) | (distance == 0)
     together = alike(cuts.cumsum(1))
     return counted & together, counted & ~together
-
-
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
 def boco_loss(matrices: Tensor, cuts: Tensor, known: Tensor, gap: int) -> Tensor:

@@ -7,7 +7,7 @@ from pathlib import Path
 from boutline.boundaries.events import Boundaries
 from boutline.boundaries.finding import Finding
 from boutline.errors import InputError
-from boutline.files import atomic_file
+from boutline.files import write_bytes
 from boutline.outputs.annotators import boris_project, elan_document
 from boutline.outputs.tables import csv_bytes
 
@@ -47,5 +47,4 @@ def write_annotation(
         content = csv_bytes(["start_s", "end_s", "label"], rows)
     if path.exists() and path.read_bytes() != content:
         raise InputError("this file is already there, and was kept. Choose another folder.", path)
-    with atomic_file(path) as draft:
-        draft.write_bytes(content)
+    write_bytes(path, content)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from boutline.errors import InputError
-from boutline.files import atomic_file, read_json, write_json
+from boutline.files import read_json, write_bytes, write_json
 
 RECEIPTS = ".boutline"
 
@@ -66,5 +66,4 @@ class Receipt:
         write_json(self.path, {"files": new, **notes})
         for name, content in files.items():
             if not (self.folder / name).exists():
-                with atomic_file(self.folder / name) as draft:
-                    draft.write_bytes(content)
+                write_bytes(self.folder / name, content)

@@ -5,17 +5,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from boutline.data.recording import UNANNOTATED
+from boutline.losses import masked_mean
 
 
 def precise(x: Tensor) -> Tensor:
     """`x` in at least single precision, for sums over many cells."""
     return x.to(torch.promote_types(x.dtype, torch.float32))
-
-
-def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """The mean of `values` where `mask` holds, and 0 if it holds nowhere."""
-    weights = mask.to(values.dtype)
-    return (values * weights).sum() / weights.sum().clamp_min(1)
 
 
 def attract(products: Tensor, scale: float, positives: Tensor | None = None) -> Tensor:
