@@ -53,6 +53,19 @@ class Variant(Section):
     """Its name in tables."""
     settings: dict[str, Any] = {}
     """Changes to the settings, for this variant."""
+    use_preset: bool = True
+    """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
+    fractions: tuple[Percent, ...] | None = None
+    """If set, a method is run at only these of the experiment's fractions."""
+
+
+class Share(Section):
+    """What differs at one labelled share."""
+
+    selections: int | None = Field(default=None, ge=1)
+    """Takes the place of the experiment's."""
+    settings: dict[str, Any] = {}
+    """Changes to the settings, for the fits at this share."""
 
 
 class Config(Section):
@@ -76,6 +89,8 @@ class Config(Section):
     """The same for the behaviour dataset."""
     selections: int = Field(5, ge=1)
     """Labelled subsets per fraction. 100% has one."""
+    at: dict[Percent, Share] = {}
+    """Exceptions by fraction, such as `{40: {selections: 1}}`."""
     curve_points: int = Field(10, ge=0)
     """Times that the probe is run during each pre-training on split 1, for learning curves."""
     only: tuple[str, ...] | None = None

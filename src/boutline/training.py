@@ -6,7 +6,7 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -84,6 +84,11 @@ class Trainer:
         self._saved_at = time.monotonic()
         if self.checkpoint and self.checkpoint.exists():
             self._restore(self.checkpoint)
+
+    def beside(self, network: nn.Module, name: str) -> "Trainer":
+        """A trainer for a further network, with a checkpoint of its own and no watch."""
+        file = self.checkpoint and self.checkpoint.with_stem(f"{self.checkpoint.stem} {name}")
+        return replace(self, network=network, checkpoint=file, watch=None)
 
     def remember(self, key: str, compute: Callable[[], Tensor]) -> Tensor:
         """Compute something from the weights as they stand, once, and keep it across restarts."""

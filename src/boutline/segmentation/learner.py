@@ -99,8 +99,9 @@ class Learner:
         run = self.start(method, labels, pretrained, checkpoint)
         model = Model(self._card(name, labels), run.segmenter)
         run.trainer.watch = watch and partial(watch, model)
-        if trees := method.load()(run):
-            model = Model(model.card.model_copy(update={"predictor": "trees"}), trees)
+        if own := method.load()(run):
+            kind = type(own).__name__.lower()
+            model = Model(model.card.model_copy(update={"predictor": kind}), own)
         run.trainer.save()
         return model, run.trainer.history
 

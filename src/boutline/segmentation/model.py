@@ -2,8 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -22,6 +23,9 @@ from boutline.segmentation.trees import Trees
 from boutline.settings import Section
 from boutline.store import CARD, WEIGHTS, load_model, save_model
 
+if TYPE_CHECKING:
+    from boutline.segmentation.committee import Committee
+
 KIND = "segmentation"
 
 
@@ -29,7 +33,7 @@ class Card(Section):
     """All that a model folder holds beside its weights."""
 
     method: str
-    predictor: Literal["c2f-tcn", "trees"]
+    predictor: Literal["c2f-tcn", "trees", "committee"]
     classes: tuple[str, ...]
     ignore: tuple[str, ...]
     unseen: tuple[str, ...]
@@ -49,7 +53,7 @@ class Card(Section):
 @dataclass(frozen=True)
 class Model:
     card: Card
-    predictor: Segmenter | Trees
+    predictor: "Segmenter | Trees | Committee"
 
     def predict(self, recording: Recording, standardised: Tensor | None = None) -> Prediction:
         """Labels and probabilities for each source frame. A corpus can supply `standardised`."""
@@ -63,7 +67,10 @@ class Model:
         steps[:, np.isin(card.classes, card.unseen)] = 0
         steps /= steps.sum(1, keepdims=True)
         step_of = resample(np.arange(len(recording)), recording.frames) // card.window
-        labels = steps.argmax(1).astype(np.int16)[step_of]
+        if isinstance(self.predictor, Segmenter | Trees):
+            labels = steps.argmax(1).astype(np.int16)[step_of]
+        else:
+            labels = self.predictor.decode(steps).astype(np.int16)[step_of]
         fps = recording.source_fps
         return Prediction(recording.name, card.classes, labels, steps[step_of], fps)
 
@@ -85,9 +92,14 @@ class Model:
         card = Card.parse(values, Path(folder, CARD))
         if card.predictor == "trees":
             return cls(card, Trees(weights))
-        segmenter = Segmenter(card.recipe.width, card.width, len(card.classes))
+        where = choose_device(device)
         try:
+            if card.predictor == "committee":
+                # By name, so that the workflow retrains no other method when that code changes.
+                committee = import_module(f"{__package__}.committee").Committee
+                return cls(card, committee.of(weights, where))
+            segmenter = Segmenter(card.recipe.width, card.width, len(card.classes))
             segmenter.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
-        except RuntimeError as error:
+        except (KeyError, RuntimeError, TypeError) as error:
             raise InputError(f"these weights do not fit {CARD}", Path(folder, WEIGHTS)) from error
-        return cls(card, segmenter.to(choose_device(device)))
+        return cls(card, segmenter.to(where))

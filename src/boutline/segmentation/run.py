@@ -20,6 +20,11 @@ from boutline.training import Group, Stage, Trainer
 Loss = Callable[[Batch, np.random.Generator], Tensor]
 
 
+def cycle(done: float) -> float:
+    """The rate for training from scratch: up for a fifth of the stage, then down a cosine."""
+    return min(0.1 + 4.5 * done, (1 + math.cos(math.pi * max(0, done - 0.2) / 0.8)) / 2)
+
+
 class Networks(nn.Module):
     """T and C, with S and G for the methods that read their settings."""
 
@@ -75,12 +80,7 @@ class Run:
         self.trainer.run(Stage(name, epochs, loader.epoch, loss, groups, decay))
 
     def one_cycle(self, phase: Phase) -> list[Group]:
-        """Rates for training from scratch: up for a fifth of the stage, then down a cosine."""
-
-        def factor(done: float) -> float:
-            return min(0.1 + 4.5 * done, (1 + math.cos(math.pi * max(0, done - 0.2) / 0.8)) / 2)
-
-        return [Group(list(self.networks.parameters()), phase.rate, factor)]
+        return [Group(list(self.networks.parameters()), phase.rate, cycle)]
 
     def stepped(self, phase: ClassifyPhase) -> list[Group]:
         """Rates for stage 1: C starts fast and slows, while the rest start slowly and speed up."""

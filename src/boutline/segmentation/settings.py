@@ -112,6 +112,31 @@ class Forest(Section):
     """Lengths in steps of the windows whose mean and spread the trees see."""
 
 
+class Boutline(Section):
+    rounds: int = Field(default=2, ge=0, le=100)
+    """Times that new networks learn from the committee's labels for the other recordings."""
+    layers: tuple[Annotated[int, Field(ge=1, le=9)], ...] = Field(default=(4, 8), min_length=1)
+    """A network for each entry. One of n layers sees 2ⁿ − 1 steps to either side."""
+    channels: int = Field(default=64, ge=1, le=4096)
+    """Of each layer."""
+    updates: Count = 150
+    """Of each network, for up to 1,500 labelled steps. Eight times as many get fourfold."""
+    rate: Rate = 3e-3
+    """Learning rate."""
+    noise: float = Field(default=0.3, ge=0)
+    """Added to each input in training, per step and per crop, in standard deviations."""
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    """Share of the inputs, and of each layer's channels, that a crop goes without."""
+    warp: Share = 0.3
+    """A crop's speed changes by a factor of up to e to this power."""
+    trees: bool = True
+    """Trees, as set under `forest`, vote with the networks."""
+    decode: bool = True
+    """Choose whole bouts by their usual lengths and order. Else each step takes its best vote."""
+    script: bool = True
+    """If the labelled recordings follow a script, lean each prediction towards their shares."""
+
+
 class Settings(TrainingSettings):
     window: Count | None = None
     """Feature rows max-pooled into one step. If unset, it comes from the recordings."""
@@ -136,3 +161,4 @@ class Settings(TrainingSettings):
     icc: Icc = Icc()
     icc_stages: IccStages = IccStages()
     forest: Forest = Forest()
+    boutline: Boutline = Boutline()

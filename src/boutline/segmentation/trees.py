@@ -8,7 +8,8 @@ import torch
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from boutline.data.recording import Array
+from boutline.data.recording import UNANNOTATED, Array, Labels
+from boutline.segmentation.settings import Forest
 
 ROWS = 8192
 """Steps sent down the trees at a time."""
@@ -56,3 +57,46 @@ class Trees:
         leaves = nodes.reshape(-1, len(x))
         votes: Array = np.sum([self.arrays["votes"][leaf] for leaf in leaves], 0) / len(leaves)
         return votes
+
+
+def grow_trees(
+    features: Mapping[str, Tensor],
+    labels: Mapping[str, Labels],
+    window: int,
+    classes: int,
+    settings: Forest,
+    seed: int,
+    most: int | None = None,
+) -> Trees:
+    """Fit to the `labels` of steps, or to about `most` of them, evenly spaced."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    rows = {name: np.flatnonzero(own != UNANNOTATED) for name, own in labels.items()}
+    stride = -(-sum(map(len, rows.values())) // most) if most else 1
+    y = np.concatenate([labels[name][own[::stride]] for name, own in rows.items()])
+    parts = [
+        window_statistics(features[name], window, settings.spans)[own[::stride]]
+        for name, own in rows.items()
+    ]
+    by_column = np.empty((len(y), parts[0].shape[1]), np.float32, order="F")  # as splits read it
+    forest = ExtraTreesClassifier(
+        settings.trees, min_samples_leaf=3, random_state=seed, n_jobs=torch.get_num_threads()
+    ).fit(np.concatenate(parts, out=by_column), y)
+
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    sizes = np.array([tree.node_count for tree in trees])
+    roots = np.cumsum(sizes) - sizes
+    children = np.vstack([np.c_[tree.children_left, tree.children_right] for tree in trees])
+    own = np.arange(len(children))[:, None]
+    votes = np.zeros((len(children), classes), np.float32)
+    votes[:, forest.classes_] = np.vstack([tree.value[:, 0] for tree in trees])
+    return Trees(
+        {
+            "spans": np.array(settings.spans),
+            "roots": roots,
+            "column": np.concatenate([tree.feature for tree in trees]).clip(0),
+            "threshold": np.concatenate([tree.threshold for tree in trees]),
+            "children": np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]),
+            "votes": votes,
+        }
+    )
