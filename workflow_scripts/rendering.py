@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
+from scipy.special import stdtrit
+
 from boutline.files import write_bytes, write_text
 from boutline.outputs.tables import csv_bytes
 from workflow_scripts.config import Config
@@ -34,6 +36,16 @@ class Value:
         own = [float(value) for value in values]
         spread = statistics.stdev(own) if len(own) > 1 else None
         return cls(statistics.fmean(own), spread, signed=signed, digits=digits)
+
+    @classmethod
+    def with_interval(cls, differences: Iterable[float]) -> "Value":
+        """The mean and its 95% t interval, which a single value lacks."""
+        own = [float(value) for value in differences]
+        value = cls.of(own, signed=True)
+        if value.spread is None:
+            return value
+        reach = float(stdtrit(len(own) - 1, 0.975)) * value.spread / len(own) ** 0.5
+        return replace(value, spread=None, interval=(value.mean - reach, value.mean + reach))
 
     def __str__(self) -> str:
         style = f"{'+' * self.signed}z.{self.digits}f"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from boutline.inspection import inspect
     from boutline.report.page import make_report
     from boutline.segmentation.model import Model
-    from boutline.verbs import predict, score, train
+    from boutline.verbs import predict, score, suggest, train
 
 _HOMES = {
     "InputError": "errors",
@@ -21,6 +21,7 @@ _HOMES = {
     "open_dataset": "data.opening",
     "predict": "verbs",
     "score": "verbs",
+    "suggest": "verbs",
     "train": "verbs",
 }
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "open_dataset",
     "predict",
     "score",
+    "suggest",
     "train",
 ]
 

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any
 from boutline.data.dataset import Dataset
 from boutline.data.opening import open_dataset
 from boutline.data.subsets import choose_labelled, labelled_count
-from boutline.errors import InputError, suggest
+from boutline.errors import InputError
+from boutline.errors import suggest as nearest
+from boutline.progress import track
 from boutline.scoring import Scores, score_folder
 
 if TYPE_CHECKING:
     from boutline.boundaries.model import BoundaryModel
     from boutline.predicting import Outcome
     from boutline.segmentation.model import Model
+    from boutline.segmentation.suggestion import Suggestion
 
 BOUNDARY_METHODS = ("uboco", "sboco")
 
@@ -24,7 +27,7 @@ def train(
     dataset: Dataset | Path | str,
     output: Path | str | None = None,
     *,
-    method: str = "smc-nca",
+    method: str = "boutline",
     split: int | None = None,
     labelled: str | int | Sequence[str] | None = None,
     selection: int = 1,
@@ -43,7 +46,7 @@ def train(
     from boutline.segmentation.presets import settings_from
 
     if method not in (known := [*catalogue.names(), *BOUNDARY_METHODS]):
-        raise InputError(f"unknown method '{method}'. {suggest(method, known)}")
+        raise InputError(f"unknown method '{method}'. {nearest(method, known)}")
     resolved = None if method in BOUNDARY_METHODS else settings_from(preset, settings or {})
     dataset = _opened(dataset)
     names = _labelled(dataset, split, labelled, selection, bool(resolved and resolved.activities))
@@ -93,10 +96,28 @@ def predict(
     from boutline.segmentation.model import Model
 
     model = model if isinstance(model, Model) else Model.load(model)
-    source = dataset.root if isinstance(dataset, Dataset) else dataset
-    if not isinstance(dataset, Dataset) or dataset.recipe != model.card.recipe:
-        dataset = open_dataset(source, model.card.recipe, fps=fps)
-    return predict_folder(model, dataset, Path(output), split, fps)
+    return predict_folder(model, _opened_for(model, dataset, fps), Path(output), split, fps)
+
+
+def suggest(
+    dataset: Dataset | Path | str,
+    model: "Model | Path | str | None" = None,
+    *,
+    count: int = 5,
+    split: int | None = None,
+) -> "list[Suggestion]":
+    """The recordings to annotate next, best first. A model adds what it is unsure of."""
+    from boutline.segmentation.model import Model
+    from boutline.segmentation.suggestion import rank
+
+    if count < 1:
+        raise InputError(f"the count must be 1 or more, not {count}")
+    model = Model.load(model) if isinstance(model, Path | str) else model
+    dataset = _opened_for(model, dataset) if model else _opened(dataset)
+    recordings = [dataset.read(name) for name in track(dataset.split(split).train, "Reading")]
+    if found := rank(recordings, dataset, count, model):
+        return found
+    raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
 
 
 def score(
@@ -112,6 +133,14 @@ def score(
 
 def _opened(dataset: Dataset | Path | str) -> Dataset:
     return dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+
+
+def _opened_for(model: "Model", dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
+    """With the features that `model` was trained on."""
+    if isinstance(dataset, Dataset) and dataset.recipe == model.card.recipe:
+        return dataset
+    source = dataset.root if isinstance(dataset, Dataset) else dataset
+    return open_dataset(source, model.card.recipe, fps=fps)
 
 
 def _labelled(
@@ -130,7 +159,7 @@ def _labelled(
         return choose_labelled(labels, count, selection, by_activity=by_activity)
     for name in wanted:
         if name not in annotated:
-            cause = f"'{name}' is not an annotated training recording. {suggest(name, annotated)}"
+            cause = f"'{name}' is not an annotated training recording. {nearest(name, annotated)}"
             raise InputError(cause, dataset.root)
     return list(wanted)
 

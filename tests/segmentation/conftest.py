@@ -34,4 +34,5 @@ def quick():
         "supervised": {"epochs": 25, "rate": 0.01},
         "consistency": {"epochs": 25, "rate": 0.01},
         "forest.trees": 10,
+        "boutline": {"updates": 10, "layers": [1, 3], "channels": 16, "rate": 0.01},
     }

@@ -82,7 +82,7 @@ def test_one_frame_one_class_and_gaps(dataset, quick, method):
         assert model.predict(recordings[0]).labels.tolist() == [2]
 
 
-@pytest.mark.parametrize("method", ["smc-nca", "unimatch"])
+@pytest.mark.parametrize("method", ["smc-nca", "unimatch", "boutline"])
 def test_resumes_at_the_interrupted_step(train, quick, method, tmp_path, monkeypatch):
     settings = quick | {"piece": 20, "schedule": 0.3}  # several steps to an epoch
     step, calls = training.Trainer.step, []
@@ -117,7 +117,12 @@ def test_pretraining_lowers_its_loss_and_repeats(dataset, quick, name, activitie
 
 @pytest.mark.parametrize(
     "method",
-    [catalogue.find(n, k) for k in ("methods", "pretraining") for n in catalogue.names(k)],
+    [
+        catalogue.find(name, kind)
+        for kind in ("methods", "pretraining")
+        for name in catalogue.names(kind)
+        if name != "boutline"  # it has trainers of its own: see test_boutline.py
+    ],
     ids=lambda method: method.module.split(".", 2)[2],
 )
 def test_a_step_never_waits_for_the_device(dataset, quick, method):

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boutline.cli import bench, boundaries, inspect, predict, report, score, train
+from boutline.cli import bench, boundaries, inspect, predict, report, score, suggest, train
 from boutline.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     predict.predict,
     score.score,
     report.report,
+    suggest.suggest,
     boundaries.boundaries,
     bench.bench,
 ):

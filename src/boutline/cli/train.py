@@ -10,10 +10,10 @@ def train(
     method: Annotated[
         str,
         typer.Option(
-            help="smc-nca, supervised, icc, fixmatch, unimatch, forest; "
+            help="boutline, smc-nca, supervised, icc, fixmatch, unimatch, forest; "
             "for boundaries, uboco or sboco."
         ),
-    ] = "smc-nca",
+    ] = "boutline",
     split: Annotated[int | None, typer.Option(help="See only this split's training list.")] = None,
     labelled: Annotated[
         str | None,

@@ -57,8 +57,9 @@ class Decoder:
     def tuned(self, votes: Iterable[Array], labels: Sequence[Labels]) -> "Decoder":
         """With the weight at which `votes` give bouts as long as those of `labels`.
 
-        The votes are for other recordings, and may be a little off by chance. So the miss is
-        counted in standard errors, and a weight below 1, which can erase clear bouts, is charged.
+        The votes are for other recordings, whose bouts may differ by chance or in truth. So a miss
+        is counted in standard errors, a wide one costs little more than a fair one, and a weight
+        below 1, which can erase clear bouts, is charged.
         """
         sample: list[Array] = []
         for own in votes:
@@ -68,7 +69,7 @@ class Decoder:
 
         def cost(decoder: "Decoder") -> float:
             miss = _typical_length(decoder.decode(sample))[0] - wanted if sample else 0
-            return float((miss / error) ** 2 + min(0, np.log(decoder.weight)) ** 2)
+            return float(np.log1p((miss / error) ** 2) + min(0, np.log(decoder.weight)) ** 2)
 
         return min((replace(self, weight=weight) for weight in WEIGHTS), key=cost)
 

@@ -1,0 +1,126 @@
+from itertools import groupby, pairwise, product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from boutline.data.simulated import simulate_labels
+from boutline.metrics.segments import score, segments
+from boutline.segmentation.decoder import LONGEST, Decoder
+from boutline.segmentation.script import MOST, balance, script_length
+from boutline.segmentation.viterbi import Chain, viterbi
+
+
+def plain_score(labels, evidence, chain):
+    bouts = [(label, len(list(run))) for label, run in groupby(labels)]
+    total = evidence[np.arange(len(labels)), labels].sum() + chain.first[bouts[0][0]]
+    total += sum(chain.transitions[a, b] for (a, _), (b, _) in pairwise(bouts))
+    for label, length in bouts:
+        beyond = max(0, length - len(chain.durations))
+        total += chain.durations[length - beyond - 1, label] + beyond * chain.stay[label]
+    return total
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 10**6), st.lists(st.integers(1, 6), min_size=1, max_size=3), st.integers(1, 4)
+)
+def test_viterbi_finds_the_best_of_all_labellings(seed, lengths, longest):
+    rng = np.random.default_rng(seed)
+    transitions = np.where(np.eye(3), -np.inf, rng.normal(-1, 1, (3, 3)))
+    chain = Chain(rng.normal(size=3), transitions, rng.normal(size=(longest, 3)), -rng.random(3))
+    evidence = [rng.normal(size=(length, 3)) for length in lengths]
+    for own, found in zip(evidence, viterbi(evidence, chain), strict=True):
+        every = product(range(3), repeat=len(own))
+        best = max(plain_score(list(labels), own, chain) for labels in every)
+        assert plain_score(found, own, chain) == pytest.approx(best)
+
+
+def test_transitions_by_hand():
+    # Bouts 0 1 0 | 2 0, with a gap at the bar: 0 occurs three times, and is seen before 1 once.
+    chain = Decoder.fit([np.array([0, 0, 1, 0, -1, 2, 2, 0])], 4).chain
+    expected = [[0, 2 / 3, 1 / 3, 0], [5 / 6, 0, 1 / 6, 0], [5 / 6, 1 / 6, 0, 0]]
+    assert np.exp(chain.transitions[:3]) == pytest.approx(np.array(expected), abs=1e-9)
+    assert np.exp(chain.first) == pytest.approx([3 / 5, 1 / 5, 1 / 5, 0], abs=1e-9)
+
+
+@pytest.mark.parametrize("bout", [3, 40, 90, 2000])
+def test_durations_sum_to_one_and_have_the_labelled_mean(bout):
+    labels = simulate_labels(200 * bout, 2, bout, np.random.default_rng(0))
+    chain = Decoder.fit([labels], 2).chain
+    tail = chain.durations[-1] + np.arange(1, 100_000)[:, None] * chain.stay
+    chances = np.exp(np.vstack([chain.durations, tail]))
+    assert len(chain.durations) == LONGEST
+    assert chances.sum(0) == pytest.approx([1, 1], abs=1e-3)
+    mean = len(labels) / len(segments(labels).labels)
+    assert np.arange(1, len(chances) + 1) @ chances == pytest.approx([mean] * 2, rel=0.1)
+
+
+def votes_for(labels, noise, rng, blur=1):
+    logits = (
+        5 * np.eye(3)[labels]
+        + noise * np.repeat(rng.normal(size=(len(labels), 3)), blur, 0)[: len(labels)]
+    )
+    return np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
+
+
+def test_smoothing_adapts_to_the_votes():
+    rng = np.random.default_rng(0)
+    labelled, others = ([simulate_labels(900, 3, 30, rng) for _ in range(3)] for _ in range(2))
+    weights = []
+    for noise in (0.5, 8):
+        votes = [votes_for(own, noise, rng) for own in others]
+        decoder = Decoder.fit(labelled, 3).tuned(votes, labelled)
+        assert score(zip(others, decoder.decode(votes), strict=True))["f1_50"] > 85
+        weights.append(decoder.weight)
+    assert score(zip(others, (own.argmax(1) for own in votes), strict=True))["f1_50"] < 10
+    assert weights[1] < 1 <= weights[0]
+
+
+@pytest.mark.parametrize("bout", [12, 60, 3000])
+def test_clear_bouts_survive_being_unlike_the_labelled_ones(bout):
+    rng = np.random.default_rng(0)
+    labelled = [simulate_labels(900, 3, 25, rng) for _ in range(3)]
+    other = simulate_labels(9000, 3, bout, rng)
+    votes = [votes_for(other, 0.1, rng)]
+    (found,) = Decoder.fit(labelled, 3).tuned(votes, labelled).decode(votes)
+    assert score([(other, found)])["f1_50"] > 98
+
+
+def recipe(rng, actions=10):
+    order = rng.permutation(actions)
+    return np.repeat(order, ((5 + 4 * order) * rng.uniform(0.8, 1.25, actions)).astype(int))
+
+
+def test_only_whole_recordings_that_follow_a_script_count_as_one():
+    rng = np.random.default_rng(0)
+    cooks = [recipe(rng) for _ in range(3)]
+    assert script_length(cooks) == min(map(len, cooks)) // 2
+    assert script_length(cooks[:1]) == 0
+    assert script_length([np.r_[own, np.full(100, -1)] for own in cooks]) == 0
+    assert script_length([np.zeros(50, int)] * 3) == 0
+
+
+def test_free_behaviour_is_not_taken_for_a_script():
+    rng = np.random.default_rng(0)
+
+    def animal():
+        return np.repeat(rng.integers(0, 4, 60), rng.geometric(0.1, 60))
+
+    assert sum(script_length([animal() for _ in range(3)]) > 0 for _ in range(200)) <= 1
+
+
+def test_balancing_parts_lookalikes_and_yields_to_clear_votes():
+    shares = np.array([0.5, 0.5])
+    unsure = np.repeat([[0.7, 0.3], [0.55, 0.45]], 10, 0)
+    assert balance(unsure, shares).argmax(1).tolist() == [0] * 10 + [1] * 10
+    sure = np.tile([1 - 0.9 / MOST**2, 0.9 / MOST**2], (20, 1))
+    assert not balance(sure, shares).argmax(1).any()
+
+
+def test_a_clip_too_short_for_the_script_is_left_alone():
+    rng = np.random.default_rng(0)
+    decoder, votes = Decoder.fit([recipe(rng) for _ in range(3)], 10), rng.dirichlet([1] * 10, 300)
+    assert np.array_equal(decoder.balanced(votes[:20]), votes[:20])
+    assert not np.allclose(decoder.balanced(votes), votes)
