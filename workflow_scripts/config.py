@@ -53,6 +53,8 @@ class Variant(Section):
     """Its name in tables."""
     settings: dict[str, Any] = {}
     """Changes to the settings, for this variant."""
+    note: str = ""
+    """Shown under each table that has it."""
     use_preset: bool = True
     """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
     fractions: tuple[Percent, ...] | None = None
@@ -103,6 +105,8 @@ class Config(Section):
     """Trains all of a dataset's runs in one job, for runs that take less than a job's start."""
     cluster: ClusterConfig = ClusterConfig()
     """What jobs ask of Slurm."""
+    reuse_scores: bool = True
+    """A run whose score is in scores.csv is trained only if its files are needed."""
     code_hash: str | None = None
     """A commit's id hashes the code as it was then; other text takes code out of the hashes."""
     settings: dict[str, Any] = {}

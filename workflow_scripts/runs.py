@@ -54,6 +54,8 @@ class Product:
     runs: tuple[Run, ...] = ()
     caption: str = ""
     """Plain text, for `snakemake --report`."""
+    reads_files: bool = False
+    """Whether it needs more of trained runs than their scores."""
 
     @property
     def target(self) -> str:

@@ -25,14 +25,15 @@ def numbers(row, *columns):
 def test_means_deviations_and_gains(tmp_path):
     rows, md, tex = Experiment(tmp_path, note="Made up.").table("smc-nca-V")
     # Supervised has 40, 42, 42, 44 and SMC-NCA 50, 52, 54, 56: gains of 10, 10, 12, 12.
-    expected = {"Supervised": (42, 8 / 3), "SMC-NCA": (53, 20 / 3), "Gain": (11, 4 / 3)}
+    expected = {"Supervised": (42, 8 / 3), "SMC-NCA": (53, 20 / 3)}
     for method, (mean, variance) in expected.items():
         row = find(rows, Labelled="5%", Method=method)
         assert numbers(row, "F1@10", "F1@10 sd") == [mean, variance**0.5]
         assert (row["Recordings"], row["Runs"], row["Protocol"]) == ("3", "4", "strict")
     full = find(rows, Labelled="100%", Method="SMC-NCA")
     assert (full["Recordings"], full["Runs"], full["F1@10"]) == ("20–21", "2", "52.0")
-    assert "+11.0 ± 1.2" in md and r"+11.0 $\pm$ 1.2" in tex
+    # The splits' mean gains are 10 and 12, and t(0.975, 1) is 12.706.
+    assert "+11.0 (−1.7, +23.7)" in md and r"53.0 $\pm$ 2.6" in tex
     for text in md, tex:
         for said in "Made up.", "Protocol strict", "F1: rest on a (simulated)", "Experiment test":
             assert said in text
@@ -74,7 +75,7 @@ def test_the_protocol_switches_every_table(tmp_path):
 def test_what_the_test_videos_were_worth(tmp_path):
     experiment = Experiment(tmp_path)
     rows, _, _ = experiment.table("smc-nca-VIII-test-videos")
-    assert numbers(find(rows, Labelled="5%", Method="Worth to ICC"), "Edit", "Edit sd") == [5, 0]
+    assert numbers(find(rows, Labelled="5%", Method="Worth to ICC"), "Edit", "Edit low") == [5, 5]
     rows, _, _ = experiment.table("smc-nca-VIII-published")
     assert find(rows, Labelled="5%", Method="ICC")["F1@10"] == "52.0"
 

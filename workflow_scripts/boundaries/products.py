@@ -23,8 +23,9 @@ def products(planner: Planner) -> list[Product]:
         Product("table", f"uboco-{n}", f"{__package__}.tables", runs(table.rows), table.title)
         for n, table in TABLES.items()
     ]
+    maker = f"{__package__}.figures"
     figures = [
-        Product("figure", f"uboco-{n}", f"{__package__}.figures", runs(f.variants), f.caption)
+        Product("figure", f"uboco-{n}", maker, runs(f.variants), f.caption, reads_files=True)
         for n, f in FIGURES.items()
     ]
     shards = tuple(run for name in own.datasets if name in KINETICS for run in own.features(name))

@@ -32,7 +32,7 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
 
     for dataset in own.datasets:
         runs = {row: own.runs(dataset, row) for row in layout.rows if row in VARIANTS}
-        results = {row: [run.result()["scores"] for run in runs[row]] for row in runs}
+        results = {row: [planner.scores(run) for run in runs[row]] for row in runs}
         for key, measure in _measures(own, dataset, number).items():
             scores = {row: [s[key] for s in results[row]] for row in results}
             add(own.title(dataset), measure, scores)

@@ -1,4 +1,4 @@
-"""Figures 1c and 7: scores, with their standard deviations."""
+"""Figures 1c and 7, and their like: scores, with their standard deviations."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,10 +13,11 @@ from workflow_scripts.drawing import COLUMN, PAGE, not_run_panel, paper_style, w
 from workflow_scripts.paper.layouts import Block, Layout, figure_layouts, title_of_row
 from workflow_scripts.paper.results import Results
 from workflow_scripts.provenance import not_run, title_of
+from workflow_scripts.rendering import Value
 from workflow_scripts.runs import Product
 
 COLOURS = ("#8c8c8c", "#e69f00", "#0072b2")
-"""The baseline, ICC and SMC, in both figures."""
+"""The baseline, the rival and the method that a figure is about."""
 MARKERS = "s^o"
 PANELS_TO_A_ROW = 3
 
@@ -62,10 +63,11 @@ def _bars(ax: Axes, layout: Layout, block: Block, results: Results) -> None:
 def _lines(ax: Axes, layout: Layout, blocks: Sequence[Block], results: Results) -> None:
     places = np.arange(len(blocks))
     for i, row in enumerate(layout.rows):
-        values = [results.values(block, row)["accuracy"] for block in blocks]
+        values = [results.values(b, row).get(layout.metric, Value(np.nan)) for b in blocks]
         means, spreads = [v.mean for v in values], [v.spread or 0 for v in values]
         x = places + 0.05 * (i - 1)
         ax.errorbar(x, means, spreads, color=COLOURS[i], marker=MARKERS[i], elinewidth=0.7)
     counts = [results.labelled(layout.rows[0].sources[0].cell(block)) for block in blocks]
     ax.set_xticks(places, [f"{f}%\n({n})" for (_, f), n in zip(blocks, counts, strict=True)])
-    ax.set(xlabel="Labelled (recordings)", ylabel="Accuracy (%)", xlim=(-0.4, len(blocks) - 0.6))
+    ax.set(xlabel="Labelled (recordings)", ylabel=f"{METRICS[layout.metric]} (%)")
+    ax.set_xlim(-0.4, len(blocks) - 0.6)

@@ -33,8 +33,6 @@ class Gain:
     of: Row
     over: Row
     label: str = "Gain"
-    interval: bool = False
-    """Show a 95% interval in place of the standard deviation."""
 
     @property
     def sources(self) -> tuple[Row, ...]:
@@ -50,12 +48,16 @@ class Layout:
     printed: str | None = None
     """The number of the paper's table that holds the same cells."""
     notes: Sequence[str] = ()
+    metric: str = "accuracy"
+    """What a chart by the share of labels shows."""
 
     def cells(self) -> list[Cell]:
-        return [row.cell(b) for b in self.blocks for row in self.rows if isinstance(row, Row)]
+        rows = dict.fromkeys(source for row in self.rows for source in row.sources)
+        return [row.cell(block) for block in self.blocks for row in rows]
 
 
 SUPERVISED, ICC, OURS = Row("supervised"), Row("icc"), Row("smc-nca")
+BOUTLINE, FOREST = Row("boutline"), Row("forest")
 NO_NCA, WITH_NCA = Row("no-nca"), Row("smc-nca", "with NCA")
 INPUT, ICC_PROBE, SMC = Row("input"), Row("icc-probe"), Row("smc")
 NEGATIVES = (
@@ -89,6 +91,12 @@ def fractions_of(config: Config, dataset: str, fractions: Sequence[int]) -> list
     """Those of `fractions` that the dataset is run at, in rising order."""
     allowed = config.datasets[dataset].fractions
     return sorted({f for f in fractions if not allowed or f in allowed})
+
+
+def left_out(config: Config, cell: Cell) -> tuple[int, ...]:
+    """The fractions that the cell's variant is limited to, if the cell's is not among them."""
+    only = config.variants[cell.variant].fractions or ()
+    return () if cell.fraction in (None, *only) else only
 
 
 def title_of_row(config: Config, row: Row | Gain) -> str:
@@ -134,8 +142,10 @@ def table_layouts(config: Config) -> dict[str, Layout]:
     """Every table of scores that the config has a dataset and the variants for."""
     paper = list(_paper(config))
     named = {row.variant for table in paper for row in table.rows if isinstance(row, Row)}
+    named |= {name for name, variant in config.variants.items() if variant.method == "boutline"}
+    further = _further(config, [name for name in config.variants if name not in named])
     found = {}
-    for table in (*paper, *_further(config, [v for v in config.variants if v not in named])):
+    for table in (*paper, *_own(config), *further):
         rows = [r for r in table.rows if all(s.variant in config.variants for s in r.sources)]
         if rows and table.blocks:
             found[table.name] = replace(table, rows=rows)
@@ -184,16 +194,46 @@ def _paper(config: Config) -> Iterator[Layout]:
     yield Layout("smc-nca-VIII-test-videos", title, main.labelled(), worth)
 
 
+def _difference(config: Config, of: Row, over: Row) -> Gain:
+    return Gain(of, over, f"{title_of_row(config, of)} − {title_of_row(config, over)}")
+
+
+def _own(config: Config) -> Iterator[Layout]:
+    """Our method against the others and against itself, and the paper's claims as differences."""
+    main, animals = Place.benchmarks(config), Place.behaviour(config)
+    if BOUTLINE.variant in config.variants:
+        rivals = [row for row in (SUPERVISED, FOREST, ICC, OURS) if row.variant in config.variants]
+        gains = [_difference(config, BOUTLINE, row) for row in rivals]
+        blocks = list(dict.fromkeys(main.labelled() + animals.labelled()))
+        title = "Boutline and the other methods on the same labels"
+        yield Layout("boutline", title, blocks, [*rivals, BOUTLINE, *gains])
+
+        family = [Row(name) for name, own in config.variants.items() if own.method == "boutline"]
+        if parts := [row for row in family if row != BOUTLINE]:
+            changes = [Gain(row, BOUTLINE, title_of_row(config, row)) for row in parts]
+            blocks = list(dict.fromkeys(main.labelled(1) + animals.labelled(1)))
+            title = "Boutline, and the change without each of its parts"
+            yield Layout("boutline-ablation", title, blocks, [BOUTLINE, *changes])
+
+    claims = [
+        Gain(SMC, INPUT, "SMC − input features"),
+        Gain(SMC, ICC_PROBE, "SMC − ICC"),
+        Gain(Row("aa"), Row("clustered-aa"), "Positives by I − by M_in, with negatives aa"),
+        Gain(Row("ap"), Row("clustered-ap"), "Positives by I − by M_in, with negatives ap"),
+        Gain(Row("static"), Row("aa"), "Negatives aa + ap + pp − aa alone"),
+        Gain(SMC, Row("static"), "Dynamic − static clustering"),
+        *(Gain(SMC, row, f"MLP (1 layer) − {row.label}") for row in EXTRACTORS[1:]),
+    ]
+    title = "Tables II, IV and VII as paired differences"
+    yield Layout("smc-nca-differences", title, main[:1].probed(), claims, notes=[TERMS])
+
+
 def _further(config: Config, variants: Sequence[str]) -> Iterator[Layout]:
-    """The variants that no table of the paper names, beside those that they compete with."""
+    """The variants that no other table names, beside those that they compete with."""
 
     def compared(own: list[Row], *bases: Row) -> list[Row | Gain]:
         present = [base for base in bases if base.variant in config.variants]
-        gains = [
-            Gain(row, base, f"{title_of_row(config, row)} − {title_of_row(config, base)}", True)
-            for row in own
-            for base in present
-        ]
+        gains = [_difference(config, row, base) for row in own for base in present]
         return [*present, *own, *gains] if own else []
 
     main, animals = Place.benchmarks(config), Place.behaviour(config)
@@ -225,12 +265,27 @@ def figure_layouts(config: Config) -> dict[str, Layout]:
         "7": ("Accuracy by the share of labels.", main.labelled(), (SUPERVISED, ICC, OURS)),
         "S1": (embedding, main[1:2].probed(), probes),
     }
+    both, rivals = [main[:1], Place.behaviour(config)], (SUPERVISED, OURS, BOUTLINE)
+    layouts = [
+        *(Layout(f"smc-nca-{n}", f"Figure {n}. {own[0]}", *own[1:]) for n, own in figures.items()),
+        Layout(
+            "boutline-ribbons",
+            "One test recording, as each method cuts it from the fewest labels.",
+            [block for place in both for block in place.labelled(1)],
+            rivals,
+        ),
+        Layout(
+            "boutline-labels",
+            "F1@50 by the share of labels.",
+            list(dict.fromkeys(block for place in both for block in place.labelled())),
+            rivals,
+            metric="f1_50",
+        ),
+    ]
     return {
-        f"smc-nca-{number}": Layout(
-            f"smc-nca-{number}", f"Figure {number}. {caption}", blocks, rows
-        )
-        for number, (caption, blocks, rows) in figures.items()
-        if blocks and all(row.variant in config.variants for row in rows)
+        layout.name: layout
+        for layout in layouts
+        if layout.blocks and all(r.variant in config.variants for r in layout.cells())
     }
 
 

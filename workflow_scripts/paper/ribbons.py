@@ -1,4 +1,4 @@
-"""Figure 5: one test recording's annotation, over its predictions without and with NCA."""
+"""Figure 5 and its like: one test recording's annotation, over each row's prediction."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -25,8 +25,8 @@ from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product, Run
 
 RULE = (
-    "Of the first split and selection, the test recording with the median gain in Edit from NCA "
-    "(the lower of two)"
+    "Of the first split and selection, the test recording with the median gain in Edit of the last "
+    "row over the one above (the lower of two)"
 )
 
 
@@ -42,7 +42,7 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
                 not_run_panel(panel.add_subplot(), reason)
             else:
                 tallest = max(tallest, legend_height(_draw(panel, layout, block, planner)))
-        figure.set_size_inches(PAGE, (1.6 + tallest) * len(panels))
+        figure.set_size_inches(PAGE, (1.1 + 0.25 * len(layout.rows) + tallest) * len(panels))
         write_figure(figure, config, files, [f"{RULE}; {config.protocol} protocol."])
 
 
@@ -58,7 +58,7 @@ def _draw(panel: SubFigure, layout: Layout, block: Block, planner: Planner) -> l
     runs = [planner.runs(row.sources[0].cell(block))[0] for row in layout.rows]
     truth, predictions = _read(runs[0], "truth/"), [_read(run, "predicted/") for run in runs]
     edits = {n: [score([(truth[n], p[n])], ignore)["edit"] for p in predictions] for n in truth}
-    chosen = typical({n: with_nca - without for n, (without, with_nca) in edits.items()})
+    chosen = typical({n: last - above for n, (*_, above, last) in edits.items()})
 
     rows = {"Annotation": truth[chosen]}
     for row, predicted, edit in zip(layout.rows, predictions, edits[chosen], strict=True):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Planner
-from workflow_scripts.paper.layouts import Layout, table_layouts, title_of_row
+from workflow_scripts.paper.layouts import Layout, left_out, table_layouts, title_of_row
 from workflow_scripts.paper.results import Results
 from workflow_scripts.provenance import title_of
 from workflow_scripts.rendering import NOT_RUN, Entry, Table, Value, write_table
@@ -23,6 +23,8 @@ def tabulate(layout: Layout, results: Results) -> Table:
     for block in layout.blocks:
         dataset, fraction = block
         for row in layout.rows:
+            if any(left_out(config, source.cell(block)) for source in row.sources):
+                continue
             cell = row.sources[0].cell(block)
             share = [] if probed else [f"{fraction}%", results.labelled(cell)]
             labels = [title_of(config, dataset), *share, title_of_row(config, row)]
