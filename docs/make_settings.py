@@ -8,7 +8,7 @@ from boutline.boundaries.settings import BoundarySettings
 from boutline.files import write_text
 from boutline.segmentation.settings import Settings
 from boutline.settings import Section
-from workflow_scripts.config import Config, DatasetConfig, Variant
+from workflow_scripts.config import Config, DatasetConfig, Share, Variant
 
 PAGE = Path(__file__).with_name("settings.md")
 
@@ -77,6 +77,10 @@ Change a setting with `boutline train --set KEY=VALUE`, with `settings={{...}}` 
 ### An entry of `variants`
 
 {keys(Variant)}
+
+### An entry of `at`
+
+{keys(Share)}
 """
 
 

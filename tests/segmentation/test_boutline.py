@@ -90,6 +90,14 @@ def test_smoothing_is_tuned_on_unseen_recordings_and_all_labels_are_used(
     assert (seen, counts) == (rounds, {tuned_on})
 
 
+def test_a_large_pool_is_thinned(dataset, quick, monkeypatch):
+    tuned, counts = Decoder.tuned, set()
+    monkeypatch.setattr(Decoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
+    monkeypatch.setattr(method, "POOL", 300)  # of some 450 steps, in six recordings
+    boutline.train(dataset, labelled=2, settings=quick, estimate=False)
+    assert counts == {3}
+
+
 def test_it_is_the_default_and_beats_its_trees_on_wide_noisy_features(tmp_path):
     write_mstcn(tmp_path, simulate([300] * 6, 600, 4, bout=30, noise=10), class_names(4))
     dataset, scores = boutline.open_dataset(tmp_path), {}

@@ -172,7 +172,9 @@ def test_a_loss_that_turns_nan_saves_nothing(train, quick, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
 
 
-def test_stored_trees_vote_as_scikit_learn_does(dataset, quick):
+@pytest.mark.parametrize("rows", [8192, 9])
+def test_stored_trees_vote_as_scikit_learn_does(dataset, quick, rows, monkeypatch):
+    monkeypatch.setattr("boutline.segmentation.trees.ROWS", rows)
     learner, labels = learner_of(dataset, quick), dataset.labels("sim003")
     model, _ = learner.fit("forest", {"sim003": labels})
     known, new = (learner.corpus.features[name] for name in ("sim003", "sim004"))
@@ -188,6 +190,11 @@ def test_the_estimate_never_sees_the_labels_that_it_scores(train, monkeypatch):
     model = train("supervised", estimate=True)
     assert seen == [set(LABELLED), {"sim005"}, {"sim003"}]
     assert model.card.estimate.describe()
+
+
+def test_settings_that_the_method_ignores_are_named(train, capsys):
+    train("forest", settings={"forest.trees": 3, "classify.epochs": 5})
+    assert "does not read the settings under: classify." in capsys.readouterr().err
 
 
 def test_the_window_comes_from_the_data():

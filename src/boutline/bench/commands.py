@@ -38,14 +38,22 @@ def predict(size: int) -> Callable[[], object]:
     scratch = TemporaryDirectory()
     data, model, labels = (Path(scratch.name, name) for name in ("data", "model", "labels"))
     write_mstcn(data, simulate([1115] * 7 * size, 2048, 11), class_names(11))
-    settings = {"supervised.epochs": 1, "window": 4}
-    verbs.train(data, model, method="supervised", split=1, labelled=1, settings=settings)
+    settings = {"schedule": 0.1, "boutline.rounds": 0, "window": 4}
+    verbs.train(data, model, split=1, labelled=3, settings=settings)
 
     def work() -> None:
         shutil.rmtree(Path(scratch.name, "labels"), ignore_errors=True)
         _run("predict", model, data, "-o", labels)
 
     return work
+
+
+def suggest(size: int) -> Callable[[], object]:
+    """Forty recordings without annotation, each ten minutes of 138 features at 10 fps."""
+    scratch = TemporaryDirectory()
+    recordings = [replace(r, fps=10, labels=None) for r in simulate([6000] * 40 * size, 138, 5)]
+    write_prepared(Path(scratch.name, "data"), recordings, class_names(5))
+    return lambda: _run("suggest", Path(scratch.name, "data"))
 
 
 def report(size: int) -> Callable[[], object]:
@@ -69,7 +77,7 @@ def workflow(size: int) -> Callable[[], object]:
 def cases() -> dict[str, Case]:
     """The workflow's case is there only in a checkout, with Snakemake installed."""
     found: dict[str, Case] = {"start-up": start_up, "score": score, "predict": predict}
-    found["report"] = report
+    found |= {"suggest": suggest, "report": report}
     if find_spec("snakemake") and Path("Snakefile").exists() and Path("workflow_scripts").exists():
         found["workflow"] = workflow
     return found

@@ -88,6 +88,12 @@ def forest(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
     return lambda: learner.fit("forest", dict(list(labels.items())[: 3 * size]))
 
 
+def own_fit(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
+    """The default method from start to end, with three labelled videos whatever the size."""
+    learner, labels = simulated_learner("gtea", size, changes)
+    return lambda: learner.fit("boutline", dict(list(labels.items())[:28:10]))
+
+
 def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
     epochs = {
         **{f"pretrain-{shape}": (shape, "smc", "pretrain") for shape in SHAPES},
@@ -104,5 +110,6 @@ def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
     return {
         **{name: partial(epoch, *what, changes) for name, what in epochs.items()},
         "forest-gtea": partial(forest, changes),
+        "boutline-gtea": partial(own_fit, changes),
         "probe-gtea": partial(probe, changes),
     }

@@ -31,6 +31,8 @@ def train(
 ) -> Model:
     """Train on the split's training list, of which only `labelled` have their labels read."""
     pretraining = catalogue.find(method).pretraining
+    if unread := _unread(method, settings):
+        note(f"The method '{method}' does not read the settings under: {', '.join(unread)}.")
     names = dataset.split(split).train
     recordings = {n: dataset.read(n, labels=n in labelled) for n in track(names, "Reading")}
     labels = {
@@ -75,6 +77,14 @@ def folds(names: Sequence[str], metadata: Mapping[str, Mapping[str, str]]) -> li
     fold_of = {unit: i % count for i, unit in enumerate(sorted(set(units)))}
     pairs = list(zip(names, units, strict=True))
     return [[n for n, unit in pairs if fold_of[unit] == i] for i in range(count)] * (count > 1)
+
+
+def _unread(method: str, settings: Settings) -> list[str]:
+    """The sections that were changed in vain."""
+    own, defaults = catalogue.find(method), Settings()
+    before = catalogue.find(own.pretraining, "pretraining").reads if own.pretraining else ()
+    unread = [name for name in catalogue.SECTIONS if name not in (*own.reads, *before)]
+    return [name for name in unread if getattr(settings, name) != getattr(defaults, name)]
 
 
 def _identity(learner: Learner, method: str, labels: Mapping[str, Labels]) -> str:

@@ -1,6 +1,6 @@
 """A forest on window statistics, held as plain arrays so that saving it needs no pickle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,14 @@ def window_statistics(features: Tensor, window: int, spans: Sequence[int]) -> Ar
     return np.hstack(columns)
 
 
+def _blocks(features: Tensor, window: int, spans: Sequence[int]) -> Iterator[Array]:
+    """The statistics of `ROWS` steps at a time, so that memory does not grow with a recording."""
+    for start in range(0, -(-len(features) // window), ROWS):
+        before = min(start, max(spans))
+        part = features[(start - before) * window : (start + ROWS + max(spans)) * window]
+        yield window_statistics(part, window, spans)[before : before + ROWS]
+
+
 @dataclass(frozen=True)
 class Trees:
     """The nodes of all trees in one table. A leaf's children are itself."""
@@ -41,9 +49,8 @@ class Trees:
 
     def probabilities(self, features: Tensor, window: int) -> Tensor:
         """(steps, classes) for one recording's standardised (time, dim) features."""
-        x = window_statistics(features, window, self.arrays["spans"].tolist())
-        parts = [self._vote(x[start : start + ROWS]) for start in range(0, len(x), ROWS)]
-        return torch.from_numpy(np.vstack(parts))
+        blocks = _blocks(features, window, self.arrays["spans"].tolist())
+        return torch.from_numpy(np.vstack([self._vote(x) for x in blocks]))
 
     def _vote(self, x: Array) -> Array:
         column, threshold, children = (self.arrays[k] for k in ("column", "threshold", "children"))
@@ -73,10 +80,12 @@ def grow_trees(
 
     rows = {name: np.flatnonzero(own != UNANNOTATED) for name, own in labels.items()}
     stride = -(-sum(map(len, rows.values())) // most) if most else 1
-    y = np.concatenate([labels[name][own[::stride]] for name, own in rows.items()])
+    rows = {name: own[::stride] for name, own in rows.items()}
+    y = np.concatenate([labels[name][own] for name, own in rows.items()])
     parts = [
-        window_statistics(features[name], window, settings.spans)[own[::stride]]
+        x[own[own // ROWS == number] % ROWS]
         for name, own in rows.items()
+        for number, x in enumerate(_blocks(features[name], window, settings.spans))
     ]
     by_column = np.empty((len(y), parts[0].shape[1]), np.float32, order="F")  # as splits read it
     forest = ExtraTreesClassifier(

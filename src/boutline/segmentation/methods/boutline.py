@@ -24,14 +24,20 @@ FEW = 1500
 """Labelled steps beyond which the networks train for longer."""
 TREE_STEPS = 8000
 """Labelled steps that the trees see at most. Neighbours say much the same."""
+POOL = 300_000
+"""Unlabelled steps that are guessed at most, roughly. The networks would not get to see more."""
 
 
 def train(run: Run) -> Committee:
-    settings = run.settings.boutline
-    inputs = Inputs.fit(run.corpus.features.values(), run.window)
-    steps = {name: inputs(own, run.window) for name, own in run.corpus.features.items()}
+    settings, features = run.settings.boutline, run.corpus.features
     known = {name: pool_labels(own, run.window) for name, own in run.labels.items()}
     known = {name: own for name, own in known.items() if (own != UNANNOTATED).any()}
+    others = [name for name in features if name not in known]
+    plenty = 2 * len(others) < len(known)
+    others = others[:: 1 + sum(len(features[name]) for name in others) // (POOL * run.window)]
+    used = [name for name in features if name in known or name in others]
+    inputs = Inputs.fit([features[name] for name in used], run.window)
+    steps = {name: inputs(features[name], run.window) for name in used}
     decoder = Decoder.fit(list(known.values()), run.classes, scripts=settings.script)
     if decoder.script:
         note("The labelled recordings follow a script, so predictions lean towards their shares.")
@@ -42,8 +48,6 @@ def train(run: Run) -> Committee:
 
     # Smoothing is tuned on recordings that the committee has no true labels of. If there are
     # few, a first round does without some labels, and the second has nothing to guess.
-    others = [name for name in steps if name not in known]
-    plenty = 2 * len(others) < len(known)
     held = list(known)[1::3] if plenty else []
     taught = {name: own for name, own in known.items() if name not in held}
     committee = Committee(inputs, [], trees_of(taught), decoder)
