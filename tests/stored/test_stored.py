@@ -30,3 +30,12 @@ def test_stored_files_open_whole(folder, tmp_path):
     assert scores.metrics["accuracy"] == expected["accuracy"]
     boutline.make_report(dataset, folder / "predictions", tmp_path / "report.html")
     assert "action1" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_stored_committee_decodes_as_it_did():
+    here = Path(__file__).parent
+    expected = json.loads((here / "committee/expected.json").read_text())
+    recording = boutline.open_dataset(here / "format1/prepared").read("sim000")
+    found = boutline.Model.load(here / "committee/model", "cpu").predict(recording)
+    assert np.allclose(found.probabilities[::10], expected["probabilities"], atol=1e-3)
+    assert found.labels.tolist() == expected["labels"]
