@@ -35,15 +35,22 @@ def train(folder, output, **options):
 
 
 @posix
-def test_training_killed_at_random_moments_goes_on_to_the_same_model(folder, tmp_path):
-    expected, output = train(folder, None), tmp_path / "model"
+@pytest.mark.parametrize(
+    ("method", "first", "later"),
+    [("smc-nca", "pretrain:", "classify 1:"), ("boutline", "round 0, network 1:", "round 2")],
+)
+def test_training_killed_at_random_moments_goes_on_to_the_same_model(
+    folder, tmp_path, method, first, later
+):
+    expected, output = train(folder, None, method=method), tmp_path / "model"
     code = (
         "import torch, boutline, boutline.training as t; t.CHECKPOINT_SECONDS = 0.02;"
         f"torch.set_num_threads({torch.get_num_threads()});"
-        f"boutline.train({str(folder)!r}, {str(output)!r}, labelled=2, settings={SETTINGS})"
+        f"boutline.train({str(folder)!r}, {str(output)!r}, labelled=2, settings={SETTINGS},"
+        f"method={method!r})"
     )
     rng = random.Random(0)
-    for marker in ("pretrain:", "classify 1:", "Error estimate 2"):
+    for marker in (first, later, "Error estimate 2"):
         with python(code) as process:
             assert any(line.startswith(marker) for line in process.stderr)
             time.sleep(rng.uniform(0, 0.1))
@@ -51,7 +58,8 @@ def test_training_killed_at_random_moments_goes_on_to_the_same_model(folder, tmp
         assert not output.exists()
     with python(code) as process:
         log = process.stderr.read()
-    assert process.returncode == 0 and "Resuming" in log and "pretrain:" not in log
+    assert process.returncode == 0 and "Resuming" in log
+    assert first not in log.partition("Error estimate")[0]
     assert boutline.Model.load(output).fingerprint == expected.fingerprint
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "model"]
 

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import torch
@@ -67,10 +67,9 @@ class Model:
         steps[:, np.isin(card.classes, card.unseen)] = 0
         steps /= steps.sum(1, keepdims=True)
         step_of = resample(np.arange(len(recording)), recording.frames) // card.window
-        if isinstance(self.predictor, Segmenter | Trees):
-            labels = steps.argmax(1).astype(np.int16)[step_of]
-        else:
-            labels = self.predictor.decode(steps).astype(np.int16)[step_of]
+        decodes = card.predictor == "committee"
+        chosen = cast("Committee", self.predictor).decode(steps) if decodes else steps.argmax(1)
+        labels = chosen.astype(np.int16)[step_of]
         fps = recording.source_fps
         return Prediction(recording.name, card.classes, labels, steps[step_of], fps)
 
