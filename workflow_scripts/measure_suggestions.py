@@ -1,6 +1,6 @@
 """`boutline suggest` against random choice, within the first split's training list.
 
-    python -m workflow_scripts.measure_suggestions results/features/rats-* [--trials 16]
+    python -m workflow_scripts.measure_suggestions results/features/rats-* [--trials 12]
 
 Each trial offers a random half of the list. Three or five of those are labelled, and the default
 method, without its rounds of self-training, is scored on the other half.
@@ -57,7 +57,7 @@ def trial(dataset: Dataset, seed: int, schedule: float = 1) -> dict[str, dict[st
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
-    parser.add_argument("--trials", type=int, default=16)
+    parser.add_argument("--trials", type=int, default=12)
     arguments = parser.parse_args()
     dataset = open_dataset(arguments.dataset)
     trials = [pd.DataFrame(trial(dataset, seed)) for seed in range(arguments.trials)]
