@@ -59,6 +59,8 @@ class Variant(Section):
     """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
     fractions: tuple[Percent, ...] | None = None
     """If set, a method is run at only these of the experiment's fractions."""
+    selections: int | None = Field(default=None, ge=1)
+    """If set, a method is run on no more selections than this. Gains use those that both have."""
 
 
 class Share(Section):

@@ -194,3 +194,13 @@ def test_a_long_table_continues_with_its_labels():
     first, second = tex.split("(continued)")
     assert "A & 0 " in first and " & 35 " in first and "Note." not in first
     assert "A & 36 " in second and "Note." in second
+
+
+def test_a_variant_with_fewer_runs_is_compared_where_it_has_them(tmp_path):
+    fewer = {"method": "icc", "fractions": [5], "selections": 1, "note": "Short of time."}
+    rows, md, _ = Experiment(tmp_path, variants={"icc": fewer}).table("boutline")
+    # On the first selections ICC has 45 and 47, and Boutline 30 and 32.
+    gain = find(rows, Labelled="5%", Method="Boutline − icc")
+    assert (gain["F1@10"], gain["Runs"]) == ("-15.0", "2")
+    assert not [row for row in rows if row["Labelled"] == "100%" and "icc" in row["Method"]]
+    assert "icc is run only at 5%." in md and "Short of time." in md

@@ -46,7 +46,7 @@ class Results:
             return {metric: Value.of(first[metric]) for metric in METRICS}
         pairing = ["split"] if block[1] is None else ["split", "selection"]
         ours, base = (table.set_index(pairing)[list(METRICS)] for table in (first, *others))
-        gains = ours - base
+        gains = (ours - base).dropna()
         return {metric: _with_interval(gains[metric]) for metric in METRICS}
 
     def labelled(self, cell: Cell) -> str:

@@ -28,7 +28,8 @@ def tabulate(layout: Layout, results: Results) -> Table:
             cell = row.sources[0].cell(block)
             share = [] if probed else [f"{fraction}%", results.labelled(cell)]
             labels = [title_of(config, dataset), *share, title_of_row(config, row)]
-            rows.append([*labels, *entries(results.values(block, row)), len(results.scores(cell))])
+            runs = min(len(results.scores(source.cell(block))) for source in row.sources)
+            rows.append([*labels, *entries(results.values(block, row)), runs])
     names = ["Dataset", *([] if probed else ["Labelled", "Recordings"]), "Method"]
     protocols = results.protocols(layout.cells())
     return Table(
