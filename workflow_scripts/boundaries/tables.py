@@ -70,7 +70,7 @@ def _gains(scores: Scores, base: str) -> Scores:
 def _entry(values: list[float] | None, signed: bool) -> Entry:
     if values is None:
         return None
-    return Value.of(values, signed=signed) if values else NOT_RUN
+    return (Value.with_interval if signed else Value.of)(values) if values else NOT_RUN
 
 
 def _notes(own: BoundaryPlanner) -> Iterator[str]:
@@ -79,6 +79,7 @@ def _notes(own: BoundaryPlanner) -> Iterator[str]:
     yield (
         f"Networks of the {settings.preset} preset{changes and ', with ' + changes}. "
         "Scores are in percent; ± is the standard deviation over splits and seeds. "
+        "A gain is taken run by run, and has its 95% t interval in brackets. "
         "No test label steered training, an epoch or a threshold."
     )
     yield "The mean rate is that of the true boundaries in the training recordings."
