@@ -54,7 +54,7 @@ class Variant(Section):
     settings: dict[str, Any] = {}
     """Changes to the settings, for this variant."""
     note: str = ""
-    """Shown under each table that has it."""
+    """Shown under the tables and charts that have it."""
     use_preset: bool = True
     """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
     fractions: tuple[Percent, ...] | None = None

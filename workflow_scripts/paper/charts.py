@@ -10,7 +10,13 @@ from matplotlib.figure import Figure
 from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Planner
 from workflow_scripts.drawing import COLUMN, PAGE, not_run_panel, paper_style, write_figure
-from workflow_scripts.paper.layouts import Block, Layout, figure_layouts, title_of_row
+from workflow_scripts.paper.layouts import (
+    Block,
+    Layout,
+    figure_layouts,
+    title_of_row,
+    variant_notes,
+)
 from workflow_scripts.paper.results import Results
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.rendering import Value
@@ -45,7 +51,7 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
             handles = [parts[0] for parts in drawn[0].containers]
             figure.legend(handles, labels, loc="outside lower center", ncols=3)
         notes = [f"Mean and standard deviation over the runs; {config.protocol} protocol."]
-        write_figure(figure, config, files, notes)
+        write_figure(figure, config, files, notes + variant_notes(config, layout))
 
 
 def _bars(ax: Axes, layout: Layout, block: Block, results: Results) -> None:

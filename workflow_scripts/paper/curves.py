@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from workflow_scripts.cells import Planner
 from workflow_scripts.drawing import PAGE, not_run_panel, paper_style, write_figure
-from workflow_scripts.paper.layouts import figure_layouts, title_of_row
+from workflow_scripts.paper.layouts import figure_layouts, title_of_row, variant_notes
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product
 
@@ -40,4 +40,4 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
         figure.legend(ax.lines, labels, loc="outside lower center", ncols=len(labels))
         split = firsts[0].about["split"]
         notes = [f"Linear probe on the test list of split {split}; {config.protocol} protocol."]
-        write_figure(figure, config, files, notes)
+        write_figure(figure, config, files, notes + variant_notes(config, layout))

@@ -18,7 +18,7 @@ from workflow_scripts.drawing import (
     paper_style,
     write_figure,
 )
-from workflow_scripts.paper.layouts import figure_layouts, title_of_row
+from workflow_scripts.paper.layouts import figure_layouts, title_of_row, variant_notes
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.runs import Product
 
@@ -55,4 +55,4 @@ def make(product: Product, planner: Planner, files: Sequence[Path]) -> None:
         notes = [
             f"t-SNE of {len(points):,} test steps of split {split}; {config.protocol} protocol."
         ]
-        write_figure(figure, config, files, notes)
+        write_figure(figure, config, files, notes + variant_notes(config, layout))

@@ -93,6 +93,11 @@ def fractions_of(config: Config, dataset: str, fractions: Sequence[int]) -> list
     return sorted({f for f in fractions if not allowed or f in allowed})
 
 
+def variant_notes(config: Config, layout: Layout) -> list[str]:
+    notes = (config.variants[cell.variant].note for cell in layout.cells())
+    return list(dict.fromkeys(filter(None, notes)))
+
+
 def left_out(config: Config, cell: Cell) -> tuple[int, ...]:
     """The fractions that the cell's variant is limited to, if the cell's is not among them."""
     only = config.variants[cell.variant].fractions or ()

@@ -7,7 +7,15 @@ import pandas as pd
 
 from boutline.metrics.segments import METRICS
 from workflow_scripts.cells import Cell, Planner
-from workflow_scripts.paper.layouts import Block, Gain, Layout, Row, left_out, title_of_row
+from workflow_scripts.paper.layouts import (
+    Block,
+    Gain,
+    Layout,
+    Row,
+    left_out,
+    title_of_row,
+    variant_notes,
+)
 from workflow_scripts.provenance import not_run, title_of
 from workflow_scripts.rendering import Value
 from workflow_scripts.scores import score_table
@@ -61,18 +69,13 @@ class Results:
         cells, gains = table.cells(), [row for row in table.rows if isinstance(row, Gain)]
         return [
             *table.notes,
-            *dict.fromkeys(self._on_settings(cells)),
+            *variant_notes(self.planner.config, table),
             *[PROBE] * any(cell.fraction is None for cell in cells),
             SPREAD,
             *[PAIRED, INTERVAL] * bool(gains),
             *(PROTOCOLS[protocol] for protocol in self.protocols(cells)),
             *dict.fromkeys(self._on_datasets(cells)),
         ]
-
-    def _on_settings(self, cells: Iterable[Cell]) -> Iterator[str]:
-        config = self.planner.config
-        for cell in cells:
-            yield from filter(None, [config.variants[cell.variant].note])
 
     def _on_datasets(self, cells: Iterable[Cell]) -> Iterator[str]:
         config, ignored = self.planner.config, {}
