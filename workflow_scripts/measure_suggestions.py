@@ -41,7 +41,7 @@ def trial(dataset: Dataset, seed: int, schedule: float = 1) -> dict[str, dict[st
         model, _ = learner.fit("boutline", labels)
         pairs = [(truth, model.predict(own).labels) for truth, own in scored if truth is not None]
         frames = sum(offered[name].frames for name in chosen)
-        results[choice] = {**score(pairs, ignore), "length": 100 * np.log(frames)}
+        results[choice] = {**score(pairs, ignore), "length": np.log(frames)}
         return model
 
     best = [own.name for own in rank(blank, dataset, 5)]
@@ -64,7 +64,7 @@ def main() -> None:
     for ours, base in [*PAIRS.items(), ("3, then 2 by model", "5 suggested")]:
         gains = pd.DataFrame([own[ours] - own[base] for own in trials])
         f1, accuracy = (Value.with_interval(gains[key]) for key in ("f1_50", "accuracy"))
-        longer = np.expm1(gains["length"].mean() / 100)
+        longer = np.expm1(gains["length"].mean())
         print(f"{ours} − {base}: F1@50 {f1}, Acc {accuracy}, {longer:+.0%} to annotate")
 
 
