@@ -5,48 +5,57 @@ from collections import defaultdict
 from pathlib import Path
 
 from boutline.boundaries.settings import BoundarySettings
-from boutline.files import write_text
-from boutline.segmentation.settings import Settings
-from boutline.settings import Section
-from workflow_scripts.config import Config, DatasetConfig, Share, Variant
+from boutline.core.files import write_text
+from boutline.core.settings import Section
+from boutline.segmentation.registry import METHODS
+from workflow_scripts.engine.config import Config, DatasetConfig, Share, Variant
 
 PAGE = Path(__file__).with_name("settings.md")
+HEADER = ("Key", "Default", "Meaning")
 
 
-def table(rows: list[tuple[str, str, str]]) -> str:
-    lines = [" | ".join(["", f"`{key}`", value, text, ""]).strip() for key, value, text in rows]
-    return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *lines])
+def table(header: tuple[str, ...], rows: list[tuple[str, ...]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def shown(value: object) -> str:
-    return "" if value is None or value == {} else f"`{json.dumps(value, default=str)}`"
+def row(key: str, default: object, meaning: str | None) -> tuple[str, str, str]:
+    shown = "" if default is None or default == {} else f"`{json.dumps(default, default=str)}`"
+    return f"`{key}`", shown, " ".join((meaning or "").split())
 
 
-def values(settings: Section) -> str:
-    """Every leaf. A meaning that several stages share is given the first time."""
-    rows, first = [], defaultdict(str)
-    for key, value, field in settings.documented():
-        text = " ".join((field.description or "").split())
-        rows.append((key, shown(value), f"As `{first[text]}`." if first[text] else text))
-        first[text] = first[text] or key
-    return table(rows)
+def segmentation() -> str:
+    """A table for each group of methods that read the same settings."""
+    readers = defaultdict(list)
+    for name in METHODS:
+        for key, default, field in METHODS.find(name).settings().documented():
+            readers[row(key, default, field.description)].append(f"`{name}`")
+    groups = defaultdict(list)
+    for setting, names in readers.items():
+        groups["every method" if len(names) == len(METHODS) else ", ".join(names)].append(setting)
+    widest_first = sorted(groups, key=lambda names: (names != "every method", -names.count(",")))
+    return "\n\n".join(f"### Read by {n}\n\n{table(HEADER, groups[n])}" for n in widest_first)
+
+
+def boundaries() -> str:
+    paper = {key: value for key, value, _ in BoundarySettings.of("paper").documented()}
+    rows = []
+    for key, default, field in BoundarySettings().documented():
+        name, shown, meaning = row(key, default, field.description)
+        rows.append((name, shown, row(key, paper[key], "")[1] * (paper[key] != default), meaning))
+    return table(("Key", "Default", "`--preset paper`", "Meaning"), rows)
 
 
 def keys(section: type[Section]) -> str:
     rows = []
     for name, field in section.model_fields.items():
-        default = (
-            "required" if field.is_required() else field.get_default(call_default_factory=True)
-        )
-        if isinstance(default, Section):
-            rows += [
-                (key, shown(value), own.description or "")
-                for key, value, own in default.documented(f"{name}.")
-            ]
+        if field.is_required():
+            rows.append((f"`{name}`", "required", row(name, None, field.description)[2]))
+        elif isinstance(default := field.get_default(), Section):
+            rows += [row(k, value, f.description) for k, value, f in default.documented(f"{name}.")]
         else:
-            value = default if field.is_required() else shown(default)
-            rows.append((name, value, field.description or ""))
-    return table([(key, value, " ".join(text.split())) for key, value, text in rows])
+            rows.append(row(name, default, field.description))
+    return table(HEADER, rows)
 
 
 def page() -> str:
@@ -55,16 +64,18 @@ def page() -> str:
 <!-- Written by `python -m docs.make_settings`. Edit the declarations, not this page. -->
 
 Change a setting with `boutline train --set KEY=VALUE`, with `settings={{...}}` in Python, or under
-`settings:` in the workflow's config. Values are YAML, and an unknown key is an error. The keys of
-`dataset.yaml` are in [datasets.md](datasets.md).
+`settings:` in the workflow's config. Values are YAML. An unknown key is an error, and `train` names
+any key that only other methods read. The keys of `dataset.yaml` are in [Data](data.md#datasetyaml).
 
 ## Segmentation
 
-{values(Settings())}
+{segmentation()}
 
 ## Boundaries
 
-{values(BoundarySettings())}
+These are read by `uboco` and `sboco`.
+
+{boundaries()}
 
 ## The workflow's config
 

@@ -1,5 +1,5 @@
-# Targets that look after the store: what is still to come, what has come, and what is no longer used.
-for chore in ("budget", "record", "prune", "prune-now"):
+# Targets that look after the store: what is still to come, and what is no longer used.
+for chore in ("budget", "prune", "prune-now"):
 
     rule:
         name:

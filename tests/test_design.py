@@ -12,13 +12,14 @@ from docs import make_settings
 ROOT = Path(__file__).parents[1]
 SOURCE = ROOT / "src/boutline"
 LAYERS = [
-    {"errors", "files", "hardware", "limits", "losses", "products", "progress", "settings"},
+    {"core"},
+    {"nn"},
     {"data"},
-    {"metrics", "store", "training"},
-    {"behaviour", "outputs"},
+    {"metrics"},
+    {"analysis", "predictions"},
     {"segmentation", "boundaries"},
-    {"plots", "inspection", "predicting", "scoring"},
-    {"report", "verbs"},
+    {"plots"},
+    {"report", "api"},
     {"bench"},
     {"cli", "__init__", "__main__"},
 ]
@@ -36,10 +37,10 @@ def imports(path):
 def test_imports_go_one_way():
     level = {name: i for i, names in enumerate(LAYERS) for name in names}
     for path in SOURCE.rglob("*.py"):
-        own = level[path.relative_to(SOURCE).parts[0].removesuffix(".py")]
+        layer = level[path.relative_to(SOURCE).parts[0].removesuffix(".py")]
         for package, *rest in imports(path):
             assert package not in ("snakemake", "dvc", "workflow_scripts"), path
-            assert package != "boutline" or level[rest[0]] <= own, (path, rest)
+            assert package != "boutline" or level[rest[0]] <= layer, (path, rest)
 
 
 def test_the_settings_page_is_current():

@@ -1,5 +1,6 @@
 """Training and import under SIGKILL and a full disk: nothing lost, nothing half-written."""
 
+import itertools
 import random
 import subprocess
 import sys
@@ -8,10 +9,13 @@ import time
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 import boutline
-from boutline.data.prepared import prepare
-from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.data.benchmarks.prepared import prepare
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from boutline.nn import trainer
 from boutline.segmentation import corpus
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -44,7 +48,7 @@ def test_training_killed_at_random_moments_goes_on_to_the_same_model(
 ):
     expected, output = train(folder, None, method=method), tmp_path / "model"
     code = (
-        "import torch, boutline, boutline.training as t; t.CHECKPOINT_SECONDS = 0.02;"
+        "import torch, boutline, boutline.nn.trainer as t; t.CHECKPOINT_SECONDS = 0.02;"
         f"torch.set_num_threads({torch.get_num_threads()});"
         f"boutline.train({str(folder)!r}, {str(output)!r}, labelled=2, settings={SETTINGS},"
         f"method={method!r})"
@@ -116,7 +120,8 @@ def test_two_processes_cannot_train_one_model(folder, tmp_path, monkeypatch):
 def test_a_killed_import_leaves_no_dataset_and_goes_on(folder, tmp_path):
     target = tmp_path / "store" / "prepared"
     code = (
-        "import os, numpy, pathlib, boutline, boutline.data.prepared as p; save = numpy.save;"
+        "import os, numpy, pathlib, boutline, boutline.data.benchmarks.prepared as p;"
+        "save = numpy.save;"
         "numpy.save = lambda f, x: os.kill(os.getpid(), 9) if f.stem == 'sim002' else save(f, x);"
         f"p.prepare(boutline.open_dataset({str(folder)!r}), pathlib.Path({str(target)!r}))"
     )
@@ -174,3 +179,109 @@ def test_a_prediction_cut_short_is_finished_by_the_same_command(folder, tmp_path
     assert cli(*arguments, labels)[0] == cli(*arguments, whole)[0] == 0
     for path in whole.rglob("[!.]*.*"):
         assert (labels / path.relative_to(whole)).read_bytes() == path.read_bytes()
+
+
+def interrupted(monkeypatch, *arguments, **options):
+    """Train until the third update, with a checkpoint after each."""
+    update, count = trainer.Trainer.update, itertools.count()
+
+    def dying(*given):
+        if next(count) == 3:
+            raise KeyboardInterrupt
+        return update(*given)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(trainer.Trainer, "update", dying)
+        boutline.train(*arguments, **options)
+
+
+SUPERVISED = {"method": "supervised", "estimate": False}
+
+
+def test_a_corrected_frame_rate_resumes_no_other_window(tmp_path, monkeypatch, capsys):
+    (study := tmp_path / "study").mkdir()
+    for recording in simulate([4000] * 2, 3, 2, bout=200):
+        np.save(study / f"{recording.name}.npy", recording.features)
+        (study / f"{recording.name}.txt").write_text("\n".join("ab"[i] for i in recording.labels))
+    description, options = (
+        "features: '*.npy'\nannotations: '*.txt'\nfps: ",
+        SUPERVISED | {"settings": SETTINGS},
+    )
+    (study / "dataset.yaml").write_text(description + "3")
+    interrupted(monkeypatch, study, tmp_path / "model", **options)
+    (study / "dataset.yaml").write_text(description + "30")
+    model = boutline.train(study, tmp_path / "model", **options)
+    assert "Resuming" not in capsys.readouterr().err
+    assert (model.card.window, model.fingerprint) == (
+        8,
+        boutline.train(study, **options).fingerprint,
+    )
+
+
+def test_training_resumes_on_another_kind_of_device(folder, tmp_path, monkeypatch, capsys):
+    """A GPU's generator has a state of 16 bytes, which a CPU's cannot take."""
+    interrupted(monkeypatch, folder, tmp_path / "model", settings=SETTINGS, **SUPERVISED)
+    (file,) = tmp_path.glob(".model.checkpoints/*.safetensors")
+    with safe_open(file, "pt") as opened:
+        metadata = opened.metadata()
+    tensors = {key: value.clone() for key, value in load_file(file).items()}
+    save_file(tensors | {"within:torch": torch.zeros(16, dtype=torch.uint8)}, file, metadata)
+    boutline.train(folder, tmp_path / "model", settings=SETTINGS | {"device": "cpu"}, **SUPERVISED)
+    assert "Resuming 'supervised'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("method", ["supervised", "forest", "sboco"])
+@pytest.mark.parametrize("damage", ["one bit", "another model's"])
+def test_weights_that_are_not_the_models_own_are_refused(folder, tmp_path, method, damage):
+    for seed in (0, 1):
+        settings = {"schedule": 0.01}
+        model = boutline.train(
+            folder,
+            tmp_path / f"{seed}",
+            method=method,
+            seed=seed,
+            settings=settings,
+            estimate=False,
+        )
+    weights, other = (tmp_path / f"{seed}/weights.safetensors" for seed in (0, 1))
+    content = bytearray(weights.read_bytes())
+    content[-20] ^= 1
+    weights.write_bytes(content if damage == "one bit" else other.read_bytes())
+    with pytest.raises(boutline.InputError, match="damaged, or are another model's"):
+        type(model).load(tmp_path / "0")
+
+
+@posix
+def test_a_loop_of_links_is_named_wherever_a_path_is_given(folder, tmp_path, cli):
+    model, loop = tmp_path / "model", tmp_path / "loop.html"
+    train(folder, model, method="forest", estimate=False)
+    loop.symlink_to(loop)
+    for arguments in (
+        ["train", folder, "-o", loop],
+        ["train", folder, "-o", loop / "model"],
+        ["train", loop, "-o", tmp_path / "other"],
+        ["predict", model, folder, "-o", loop],
+        ["predict", loop, folder, "-o", tmp_path / "labels"],
+        ["score", folder, loop],
+        ["report", folder, "-o", loop],
+        ["inspect", loop],
+        ["boundaries", loop],
+    ):
+        status, _, log = cli(*arguments)
+        assert status == 2 and "loop.html" in log and "Loading" not in log, arguments
+
+
+@pytest.mark.parametrize("receipt", ["tables", "recordings/sim001"])
+@pytest.mark.parametrize(
+    "content", ["{}", "[]", "null", '{"files": 1}', '{"files": {"a": 1}}', "{"]
+)
+def test_a_damaged_receipt_is_named_and_nothing_is_lost(folder, tmp_path, cli, receipt, content):
+    model, labels = tmp_path / "model", tmp_path / "labels"
+    train(folder, model, method="forest", estimate=False)
+    boutline.predict(model, folder, labels)
+    before = {path: path.read_bytes() for path in labels.glob("*.*") if path.is_file()}
+    (labels / f".boutline/{receipt}.json").write_text(content)
+    status, _, log = cli("predict", model, folder, "-o", labels)
+    assert status == 2 and "this receipt is damaged" in log
+    assert {path: path.read_bytes() for path in before} == before

@@ -5,12 +5,16 @@ import pytest
 import torch
 
 import boutline
-from boutline import training
+from boutline.bench.training import CollectingContext
 from boutline.boundaries.model import BoundaryModel
-from boutline.data.simulated import class_names, simulate, write_mstcn
-from boutline.segmentation import catalogue
-from boutline.segmentation.learner import Learner
-from boutline.segmentation.presets import settings_from
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from boutline.data.labels import Track
+from boutline.nn import trainer as training
+from boutline.nn.backbones import BACKBONES
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.fitting import run_method
+from boutline.segmentation.method import resolve_settings
+from boutline.segmentation.registry import METHODS
 
 pytestmark = [
     pytest.mark.gpu,
@@ -31,31 +35,25 @@ def train(dataset, method, device, output=None):
 
 
 @pytest.mark.parametrize("method", ["supervised", "icc", "smc-nca"])
-def test_the_first_loss_and_gradient_agree_with_the_cpu(dataset, method):
+@pytest.mark.parametrize("backbone", BACKBONES)
+def test_the_first_loss_and_gradient_agree_with_the_cpu(dataset, method, backbone):
     recordings = [dataset.read(name) for name in dataset.names]
     results = []
     for device in ("cpu", DEVICE):
-        settings = settings_from(None, {"width": 32, "device": device, "precision": "fp32"})
-        learner = Learner.of(recordings, dataset, settings)
-        run = learner.start(catalogue.find(method), {r.name: r.labels for r in recordings})
-        stages = []
-        run.trainer.run = stages.append
-        catalogue.find(method).load()(run)
-        run.networks.eval()  # dropout draws differently on each device
-        rng = np.random.default_rng(0)
-        loss = stages[0].loss(next(iter(stages[0].batches(rng))), rng)
-        results.append(
-            (
-                loss,
-                *torch.autograd.grad(
-                    loss, run.segmenter.temporal.parameters(), materialize_grads=True
-                ),
-            )
-        )
+        changes = {"width": 32, "device": device, "precision": "fp32", "backbone": backbone}
+        settings, _ = resolve_settings(METHODS.find(method).settings, None, changes)
+        corpus = Corpus.of(recordings, Track(dataset.classes), dataset.recipe, settings)
+        context, labels = CollectingContext(), {r.name: r.labels for r in recordings}
+        predictor = run_method(METHODS.find(method), corpus, labels, settings, context)
+        context.trainers[0].network.eval()  # dropout draws differently on each device
+        stage, rng = next(iter(context.stages.values())), np.random.default_rng(0)
+        loss = stage.loss(next(iter(stage.batches(rng))), rng)
+        weights = list(predictor.backbone.temporal.parameters())
+        results.append((loss, *torch.autograd.grad(loss, weights, materialize_grads=True)))
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-3, check_device=False)
 
 
-@pytest.mark.parametrize("method", catalogue.names())
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("trained_on", ["cpu", DEVICE])
 def test_a_model_moves_between_devices(dataset, tmp_path, method, trained_on):
     train(dataset, method, trained_on, tmp_path / "model")
@@ -64,7 +62,8 @@ def test_a_model_moves_between_devices(dataset, tmp_path, method, trained_on):
     assert np.allclose(here, there, atol=1e-3)
 
 
-def test_resumes_to_the_same_result(dataset, tmp_path, monkeypatch):
+@pytest.mark.parametrize("interrupted_on", [DEVICE, "cpu"])
+def test_resumes(dataset, tmp_path, monkeypatch, capsys, interrupted_on):
     expected, epoch = train(dataset, "smc-nca", DEVICE).fingerprint, training.Trainer.epoch
 
     def dies(self, stage, number, optimiser):
@@ -75,8 +74,10 @@ def test_resumes_to_the_same_result(dataset, tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(training, "CHECKPOINT_SECONDS", 0)
         patch.setattr(training.Trainer, "epoch", dies)
-        train(dataset, "smc-nca", DEVICE, tmp_path / "model")
-    assert train(dataset, "smc-nca", DEVICE, tmp_path / "model").fingerprint == expected
+        train(dataset, "smc-nca", interrupted_on, tmp_path / "model")
+    resumed = train(dataset, "smc-nca", DEVICE, tmp_path / "model")
+    assert "Resuming 'classify 2'" in capsys.readouterr().err
+    assert (resumed.fingerprint == expected) == (interrupted_on == DEVICE)
 
 
 @pytest.mark.parametrize("method", ["uboco", "sboco"])

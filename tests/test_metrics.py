@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boutline.metrics.segments import METRICS, edit_score, hits, score, segments
+from boutline.data.labels import find_bouts
+from boutline.metrics.segments import METRICS, edit_score, hits, score
 
 
 def labels(text):
@@ -24,7 +25,7 @@ def labels(text):
     ],
 )
 def test_worked_cases(truth, predicted, edit, counts):
-    true_runs, runs = segments(labels(truth), [0]), segments(labels(predicted), [0])
+    true_runs, runs = find_bouts(labels(truth), [0]), find_bouts(labels(predicted), [0])
     found = hits(true_runs, runs)[2]
     assert edit_score(true_runs, runs) == pytest.approx(edit)
     assert (found, len(runs.labels) - found, len(true_runs.labels) - found) == counts
@@ -43,7 +44,7 @@ def plain_hits(truth, predicted, overlap):
 
     claimed = set()
     for label, frames in runs(predicted):
-        ious = [(label == own) * len(frames & f) / len(frames | f) for own, f in runs(truth)]
+        ious = [(label == true) * len(frames & f) / len(frames | f) for true, f in runs(truth)]
         if ious and max(ious) >= overlap:
             claimed.add(ious.index(max(ious)))
     return len(claimed)
@@ -57,7 +58,7 @@ sequences = st.lists(st.tuples(st.integers(0, 2), st.integers(1, 6)), min_size=1
 @given(sequences, sequences)
 def test_hits_match_a_plain_loop(truth, predicted):
     expected = [plain_hits(truth, predicted, overlap) for overlap in (0.1, 0.25, 0.5)]
-    assert hits(segments(truth, [0]), segments(predicted, [0])).tolist() == expected
+    assert hits(find_bouts(truth, [0]), find_bouts(predicted, [0])).tolist() == expected
 
 
 @given(sequences, sequences)

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from boutline.core.errors import InputError
 from boutline.data.subsets import activity_of, choose_labelled, labelled_count
-from boutline.errors import InputError
 
 
 @pytest.mark.parametrize(

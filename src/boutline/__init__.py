@@ -4,29 +4,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from boutline.api import predict, score, suggest, train
     from boutline.boundaries.finding import find_boundaries
+    from boutline.core.errors import InputError
     from boutline.data.opening import open_dataset
-    from boutline.errors import InputError
-    from boutline.inspection import inspect
+    from boutline.data.study.inspection import inspect
     from boutline.report.page import make_report
+    from boutline.segmentation.estimator import Segmenter
     from boutline.segmentation.model import Model
-    from boutline.verbs import predict, score, suggest, train
 
 _HOMES = {
-    "InputError": "errors",
+    "InputError": "core.errors",
     "Model": "segmentation.model",
+    "Segmenter": "segmentation.estimator",
     "find_boundaries": "boundaries.finding",
     "make_report": "report.page",
-    "inspect": "inspection",
+    "inspect": "data.study.inspection",
     "open_dataset": "data.opening",
-    "predict": "verbs",
-    "score": "verbs",
-    "suggest": "verbs",
-    "train": "verbs",
+    "predict": "api",
+    "score": "api",
+    "suggest": "api",
+    "train": "api",
 }
 __all__ = [
     "InputError",
     "Model",
+    "Segmenter",
     "find_boundaries",
     "inspect",
     "make_report",

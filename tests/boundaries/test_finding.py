@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from boutline.boundaries.finding import examine, find_boundaries
+from boutline.core.errors import InputError
+from boutline.data.labels import UNANNOTATED
 from boutline.data.opening import open_dataset
-from boutline.data.recording import UNANNOTATED, Recording
-from boutline.errors import InputError
+from boutline.data.recording import Recording
 
 CUTS = [40, 55, 120]
 

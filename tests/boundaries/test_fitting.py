@@ -10,9 +10,9 @@ from boutline.boundaries.fitting import Example, fit, hold_out, train
 from boutline.boundaries.model import BoundaryModel
 from boutline.boundaries.settings import BoundarySettings
 from boutline.boundaries.steps import Steps
+from boutline.core.errors import InputError
 from boutline.data.opening import open_dataset
 from boutline.data.recording import Recording
-from boutline.errors import InputError
 from boutline.metrics.boundaries import Truth, count, truth_from_labels
 
 SETTINGS = BoundarySettings.of(
@@ -28,7 +28,7 @@ def made_up(seed, length=200):
     )
     corners = np.eye(4)[rng.integers(1, 4, (2, length)).cumsum(1) % 4]
     features = np.hstack([corners[0, labels], corners[1, other]]) + rng.normal(0, 0.1, (length, 8))
-    return Recording(f"r{seed}", features.astype(np.float32), 4.0, labels)
+    return Recording(f"r{seed}", features.astype(np.float32), 4.0).with_labels(labels)
 
 
 RECORDINGS, UNSEEN = [made_up(seed) for seed in range(10)], [made_up(20), made_up(21, 333)]
@@ -54,14 +54,14 @@ def test_sboco_learns_which_changes_count(supervised):
     assert f1(supervised) > 0.9
     without = SETTINGS.changed({"decoder.enabled": False, "epochs": 15})
     seen = []
-    model = fit("sboco", RECORDINGS, TRUTHS, without, watch=lambda m, _: seen.append(f1(m)))
+    model = fit("sboco", RECORDINGS, TRUTHS, without, observer=lambda m, _: seen.append(f1(m)))
     assert model.parser == "rtp"
     assert seen[-1] > max(0.85, seen[0] + 0.1)
 
 
 def test_uboco_lowers_its_loss_and_is_blind_to_labels():
-    first = fit("uboco", RECORDINGS, TRUTHS, SETTINGS, watch=lambda m, done: {"merit": -done})
-    second = fit("uboco", [replace(r, labels=None) for r in RECORDINGS], None, SETTINGS)
+    first = fit("uboco", RECORDINGS, TRUTHS, SETTINGS, observer=lambda m, done: {"merit": -done})
+    second = fit("uboco", [r.with_labels(None) for r in RECORDINGS], None, SETTINGS)
     assert same_weights(first, second)
     assert first.history[2]["loss"] < first.history[1]["loss"]
     assert not first.card.labelled
@@ -77,7 +77,7 @@ def test_boco_beside_cross_entropy_is_a_setting():
 
 
 def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
-    monkeypatch.setattr("boutline.training.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SECONDS", 0)
     path = tmp_path / "checkpoint"
 
     def interrupt(model, done):
@@ -85,7 +85,7 @@ def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        fit("sboco", RECORDINGS, TRUTHS, SETTINGS, checkpoint=path, watch=interrupt)
+        fit("sboco", RECORDINGS, TRUTHS, SETTINGS, checkpoint=path, observer=interrupt)
     resumed = fit("sboco", RECORDINGS, TRUTHS, SETTINGS, checkpoint=path)
     whole = fit("sboco", RECORDINGS, TRUTHS, SETTINGS)
     assert same_weights(resumed, whole)
@@ -93,14 +93,14 @@ def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
 
 
 def test_only_the_same_run_is_resumed(tmp_path, monkeypatch):
-    monkeypatch.setattr("boutline.training.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SECONDS", 0)
     (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nfps: 4")
     path, kept = tmp_path / "checkpoints" / "uboco.safetensors", []
     for data, seed, rate in [(0, 0, 0.1), (0, 0, 0.1), (1, 0, 0.1), (0, 1, 0.1), (0, 0, 0.2)]:
         np.save(tmp_path / f"{data}.tmp.npy", RECORDINGS[data].features)
         (tmp_path / f"{data}.tmp.npy").replace(tmp_path / "a.npy")
         changes = {"epochs": 1, "batch": 2, "rate": rate}
-        train(open_dataset(tmp_path), "uboco", seed=seed, changes=changes, checkpoint=path)
+        train(open_dataset(tmp_path), "uboco", seed=seed, changes=changes, checkpoints=path.parent)
         kept.append(len(list(path.parent.iterdir())))
     assert kept == [1, 1, 2, 3, 4]
 

@@ -8,12 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boutline.data.description import Description
+from boutline.core.errors import InputError
+from boutline.data.formats.annotations import read_annotations
+from boutline.data.formats.boris import boris_project
+from boutline.data.formats.elan import elan_document
 from boutline.data.opening import open_dataset
-from boutline.data.readers.annotations import read_annotations
-from boutline.errors import InputError
-from boutline.outputs.annotators import boris_project, elan_document
-from boutline.outputs.tables import csv_bytes
+from boutline.data.study.description import Description
+from boutline.predictions.tables import csv_bytes
 
 CALTECH = (
     "Caltech Behavior Annotator - Annotation File\r\n\r\nConfiguration file:\r\nbase\tz\r\n\r\n"

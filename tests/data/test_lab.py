@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import yaml
 
+from boutline.core.errors import InputError
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 from boutline.data.opening import open_dataset, read_features
-from boutline.data.pairing import recording_name
 from boutline.data.recipe import Recipe
-from boutline.data.simulated import class_names, simulate, write_mstcn
-from boutline.errors import InputError
-from boutline.inspection import inspect
+from boutline.data.study.inspection import inspect
+from boutline.data.study.pairing import recording_name
 
 BOUT = "start,end,label\n0.5,1.5,groom\n"
 KEYS = "features: pose/*.csv\nannotations: scored/*.csv\nfps: 30\n"
@@ -231,7 +231,7 @@ def test_feature_columns_are_matched_by_name_and_never_hold_the_labels(lab):
 def test_videos_bring_their_own_frame_rate(lab, tmp_path, monkeypatch):
     pytest.importorskip("av")
     pytest.importorskip("transformers")
-    from boutline.data.video_simulated import scenes, write_clip, write_resnet
+    from boutline.data.video.simulated import scenes, write_clip, write_resnet
 
     monkeypatch.setenv("BOUTLINE_CACHE", str(tmp_path / "cache"))
     write_clip(tmp_path / "m1.mp4", scenes([25, 25]))

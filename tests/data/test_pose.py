@@ -11,12 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from boutline.core.errors import InputError
+from boutline.data.formats.unpickle import loads_plain
 from boutline.data.opening import read_features
-from boutline.data.pose_features import pose_features, pose_width
+from boutline.data.pose.extractor import read_pose
+from boutline.data.pose.features import pose_features, pose_width
 from boutline.data.recipe import PoseRecipe, Recipe
-from boutline.data.sources import read_pose
-from boutline.data.unpickle import loads_plain
-from boutline.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:serializing objects")  # when PyTables writes
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from boutline.core.settings import TrainingSettings
 from tests.goldens.cases import goldens
 
 GOLDENS = goldens()
@@ -69,6 +70,12 @@ def test_numbers_and_defaults_move_only_with_the_revision(name):
     assert moved(name, before, after) == [], "Raise the revision, and record the golden again."
     assert before["revision"] == after["revision"], "Record the golden again."
     assert before["defaults"].keys() == after["defaults"].keys(), "Record the golden again."
+
+
+@pytest.mark.parametrize("name", ["boutline", "smc-nca", "supervised", "pretrain-icc", "uboco"])
+def test_stages_of_one_epoch_are_noticed(name, monkeypatch):
+    monkeypatch.setattr(TrainingSettings, "scaled", lambda self, length: 1)
+    assert moved(name, json.loads(file_of(name).read_text()), current(name))
 
 
 if __name__ == "__main__":

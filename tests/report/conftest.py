@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from boutline.core.errors import InputError
 from boutline.data.dataset import Dataset
+from boutline.data.labels import MAIN_TRACK, Track
 from boutline.data.prediction import Prediction
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
-from boutline.errors import InputError
 from boutline.metrics.estimate import estimate_from
 
 CLASSES = ("other", "<b>=1+1", "Schnüffeln, kurz", "=1+1", "_$a$", "嗅ぐ")
@@ -23,12 +24,12 @@ class Colony(Dataset):
     rate: float | None
     recipe = Recipe(width=1)
 
-    def read(self, name, *, labels=True):
+    def _read_features(self, name):
         if self.truth[name] is None:
             raise InputError("damaged", f"{name}.csv")
         return Recording(name, np.eye(len(self.classes), dtype="f")[self.truth[name]], self.rate)
 
-    def labels(self, name):
+    def _read_labels(self, name, track):
         return self.truth[name] if name in self.annotated else None
 
     def files(self):
@@ -79,7 +80,7 @@ def colony():
             root=Path("colony"),
             names=tuple(truth),
             annotated=tuple(annotated),
-            classes=classes,
+            tracks={MAIN_TRACK: Track(classes, ("other",))},
             metadata=metadata or {},
             truth=truth,
             rate=fps,

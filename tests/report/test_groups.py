@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from boutline.behaviour.groups import Unit, compare_groups
-from boutline.behaviour.permutation import permutation_test
+from boutline.analysis.groups import Unit, compare_groups
+from boutline.analysis.permutation import permutation_test
 from boutline.report.analysis import analyse
 from boutline.report.study import PREDICTED, TRAINED_ON, Session, Study
 

@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 from numpy import nan
 from numpy.testing import assert_allclose
 
-from boutline.behaviour.budget import Budget
-from boutline.behaviour.transitions import transition_counts, transition_shares
+from boutline.analysis.measures import TimeBudget
+from boutline.analysis.transitions import transition_counts, transition_shares
 
 LABELS = np.array([0, 0, 1, 1, 1, 1, -1, 1, 0, 0])
 
 
 def test_a_budget_worked_by_hand():
-    budget = Budget.of(LABELS, 3, fps=2)
+    budget = TimeBudget.of(LABELS, 3, fps=2)
     assert_allclose(budget.time, [[2, 2.5, 0]])
     assert_allclose(budget.percent, [[400 / 9, 500 / 9, 0]])
     assert_allclose(budget.bouts, [[2, 2, 0]])
@@ -22,7 +22,7 @@ def test_a_budget_worked_by_hand():
 
 
 def test_time_is_split_at_a_bins_edge_and_a_bout_counts_where_it_starts():
-    budget = Budget.of(LABELS, 2, fps=2, width=2)
+    budget = TimeBudget.of(LABELS, 2, fps=2, width=2)
     assert_allclose(budget.time, [[1, 1], [0, 1.5], [1, 0]])
     assert_allclose(budget.bouts, [[1, 1], [0, 1], [1, 0]])
     assert_allclose(budget.duration, [[1, 2], [nan, 0.5], [1, nan]])
@@ -30,15 +30,18 @@ def test_time_is_split_at_a_bins_edge_and_a_bout_counts_where_it_starts():
 
 
 def test_pooling_weighs_by_time_across_frame_rates():
-    short, long = Budget.of(np.array([1, 1]), 2, fps=2), Budget.of(np.array([0, 0, 1]), 2, fps=1)
-    pooled = Budget.pooled([short, long])
+    short, long = (
+        TimeBudget.of(np.array([1, 1]), 2, fps=2),
+        TimeBudget.of(np.array([0, 0, 1]), 2, fps=1),
+    )
+    pooled = TimeBudget.pooled([short, long])
     assert_allclose(pooled.percent, [[50, 50]])
     assert_allclose(pooled.latency, [[0, 1]])
 
 
 @given(st.lists(st.integers(-1, 2), min_size=1), st.floats(0.1, 5))
 def test_bins_add_up_to_the_whole(labels, width):
-    budget = Budget.of(np.array(labels), 3, fps=10, width=width)
+    budget = TimeBudget.of(np.array(labels), 3, fps=10, width=width)
     runs = [label for label, _ in groupby(labels)]
     assert_allclose(budget.time.sum(0), [labels.count(i) / 10 for i in range(3)])
     assert budget.bouts.sum(0).tolist() == [runs.count(i) for i in range(3)]

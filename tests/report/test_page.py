@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from boutline.errors import InputError
+from boutline.core.errors import InputError
 from boutline.plots.ribbons import class_legend, draw_ribbons
-from boutline.predicting import predict_folder
 from boutline.report.page import make_report
+from boutline.segmentation.predicting import predict_folder
 
 PROBE = """<script>addEventListener("load", () => document.body.textContent = JSON.stringify({
   tags: [...new Set([...document.querySelectorAll("main *")].map(e => e.localName))],

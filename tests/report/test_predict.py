@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from boutline.errors import InputError
-from boutline.outputs.annotators import boris_project
-from boutline.outputs.folder import claimed
-from boutline.outputs.labels import read_predicted
-from boutline.outputs.manifest import read_manifest
-from boutline.predicting import predict_folder
+from boutline.core.errors import InputError
+from boutline.data.formats.boris import boris_project
+from boutline.predictions.folder import claimed
+from boutline.predictions.labels import read_predicted
+from boutline.predictions.manifest import read_manifest
 from boutline.report.study import load_study
+from boutline.segmentation.predicting import predict_folder
 
 A, B = np.array([0, 0, 3, 3, 3, 2]), np.array([1, 1, 4, 5])
 

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 from boutline.data.opening import open_dataset
-from boutline.data.simulated import class_names, simulate, write_mstcn
-from boutline.outputs.labels import read_predicted
-from boutline.predicting import predict_folder
+from boutline.predictions.labels import read_predicted
+from boutline.segmentation.predicting import predict_folder
 
 
 @pytest.mark.parametrize("fps", [3, 29.97, 240])

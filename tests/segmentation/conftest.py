@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from boutline.data.labels import Track
 from boutline.data.opening import open_dataset
-from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.method import resolve_settings
 
 
 @pytest.fixture
@@ -36,3 +39,15 @@ def quick():
         "forest.trees": 10,
         "boutline": {"updates": 10, "layers": [1, 3], "channels": 16, "rate": 0.01},
     }
+
+
+@pytest.fixture
+def corpus_of(dataset):
+    """The corpus of some recordings (by default, the dataset's), and a method's settings."""
+
+    def make(method, *changes, recordings=None):
+        settings, _ = resolve_settings(method.settings, None, *changes)
+        recordings = recordings or [dataset.read(name, labels=False) for name in dataset.names]
+        return Corpus.of(recordings, Track(dataset.classes), dataset.recipe, settings), settings
+
+    return make

@@ -8,21 +8,22 @@ import torch
 from safetensors.numpy import load_file, save_file
 
 import boutline
-from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 from boutline.metrics.segments import score
-from boutline.segmentation import dilated
-from boutline.segmentation.crops import ROWS, crop_stage
-from boutline.segmentation.decoder import Decoder
-from boutline.segmentation.dilated import Dilated, Inputs
-from boutline.segmentation.methods import boutline as method
-from boutline.segmentation.packing import Packing
-from boutline.segmentation.settings import Boutline
-from boutline.training import Trainer
+from boutline.nn.packing import Packing
+from boutline.nn.trainer import Trainer
+from boutline.segmentation import step_inputs
+from boutline.segmentation.decoding import tuning
+from boutline.segmentation.decoding.decoder import BoutDecoder
+from boutline.segmentation.methods.boutline import BoutlineSettings, algorithm
+from boutline.segmentation.methods.boutline.algorithm import ROWS, Crops, crop_stage
+from boutline.segmentation.methods.boutline.committee import Dilated
+from boutline.segmentation.step_inputs import StepInputs
 
 
 def test_step_inputs_by_hand(monkeypatch):
-    monkeypatch.setattr(dilated, "BLOCK", 2)
-    raw = Inputs(torch.empty(0), torch.zeros(1), torch.ones(1))
+    monkeypatch.setattr(step_inputs, "BLOCK", 2)
+    raw = StepInputs(torch.empty(0), torch.zeros(1), torch.ones(1))
     steps = raw(torch.tensor([[1.0], [3], [4], [0], [5]]), 2)
     expected = np.c_[[2, 2, 5], np.log(np.array([1, 2.5, 5]) + 0.05)]
     assert steps.numpy() == pytest.approx(expected, abs=2e-3)
@@ -52,7 +53,8 @@ def stage_of(network):
         for i, (name, n) in enumerate(lengths.items())
     }
     known = {"a": np.where(np.arange(700) < 10, 1, -1), "b": np.full(40, 2)}
-    return crop_stage("test", network, steps, known, {"b": np.zeros(40, int)}, Boutline(), 1)
+    crops = Crops(steps, known, {"b": np.zeros(40, int)}, network.first.weight.device)
+    return crop_stage("test", network, crops, BoutlineSettings())
 
 
 def test_crops_keep_to_one_recording_and_to_true_labels():
@@ -65,10 +67,10 @@ def test_crops_keep_to_one_recording_and_to_true_labels():
         assert torch.equal(batch.labels, torch.where(owner == 1, 2, torch.where(place < 10, 1, -1)))
 
 
-def test_a_step_never_waits_for_the_device():
+def test_an_update_never_waits_for_the_device():
     network, rng = Dilated(2, 4, 2, 3).to("meta"), np.random.default_rng(0)
     stage, optimiser = stage_of(network), torch.optim.SGD(network.parameters())
-    assert Trainer(network, 0).step(stage, next(stage.batches(rng)), rng, optimiser).is_meta
+    assert Trainer(network, 0).update(stage, next(stage.batches(rng)), rng, optimiser).is_meta
 
 
 @pytest.mark.parametrize(
@@ -78,22 +80,24 @@ def test_a_step_never_waits_for_the_device():
 def test_smoothing_is_tuned_on_unseen_recordings_and_all_labels_are_used(
     dataset, quick, monkeypatch, labelled, rounds, tuned_on
 ):
-    networks, tuned, seen, counts = method._networks, Decoder.tuned, [], set()
+    tuned, seen, counts = BoutDecoder.tuned, [], set()
 
-    def spy(run, name, steps, known, guessed):
+    def spy(steps, known, guessed, device):
         seen.append((len(known), len(guessed)))
-        return networks(run, name, steps, known, guessed)
+        return Crops(steps, known, guessed, device)
 
-    monkeypatch.setattr(method, "_networks", spy)
-    monkeypatch.setattr(Decoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
+    monkeypatch.setattr(algorithm, "Crops", spy)
+    monkeypatch.setattr(BoutDecoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
     boutline.train(dataset, labelled=labelled, settings=quick | {"schedule": 0.1}, estimate=False)
     assert (seen, counts) == (rounds, {tuned_on})
 
 
 def test_a_large_pool_is_thinned(dataset, quick, monkeypatch):
-    tuned, counts = Decoder.tuned, set()
-    monkeypatch.setattr(Decoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
-    monkeypatch.setattr(method, "POOL", 300)  # of some 450 steps, in six recordings
+    tuned, counts = BoutDecoder.tuned, set()
+    monkeypatch.setattr(BoutDecoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
+    monkeypatch.setattr(
+        tuning, "MOST_UNLABELLED_STEPS", 300
+    )  # of some 450 steps, in six recordings
     boutline.train(dataset, labelled=2, settings=quick, estimate=False)
     assert counts == {3}
 
@@ -117,7 +121,7 @@ def test_each_part_can_go(dataset, quick, tmp_path, part):
     assert loaded.fingerprint == model.fingerprint
     committee, found = loaded.predictor, loaded.predict(dataset.read("sim000"))
     assert (committee.trees is None) == (part == "trees")
-    assert (committee.decoder.weight == 0) == (part == "decode")
+    assert (loaded.decoder.weight == 0) == (part == "decode")
     assert part != "decode" or np.array_equal(found.labels, found.probabilities.argmax(1))
 
 
@@ -127,7 +131,18 @@ def test_constant_features_and_damaged_weights(dataset, quick, tmp_path):
     still = replace(dataset.read("sim000", labels=False), features=np.full((90, 6), 1e9))
     assert np.isfinite(model.predict(still).probabilities).all()
     weights = load_file(folder / "weights.safetensors")
-    del weights["decoder.stay"]
+    del weights["decoder/stay"]
     save_file(weights, folder / "weights.safetensors")
-    with pytest.raises(boutline.InputError, match="do not fit"):
+    with pytest.raises(boutline.InputError, match="damaged"):
         boutline.Model.load(folder)
+
+
+def test_wide_features_are_reduced_by_the_seed_alone():
+    features = {"a": torch.randn(300, 520).half()}
+    state = torch.get_rng_state()
+    (first, steps), (other, _) = (StepInputs.fit(features, 2, seed) for seed in (0, 1))
+    assert torch.equal(torch.get_rng_state(), state)
+    torch.manual_seed(5)
+    assert torch.equal(StepInputs.fit(features, 2, 0)[0].basis, first.basis)
+    assert not torch.equal(other.basis, first.basis)
+    assert torch.equal(steps["a"], first(features["a"], 2))

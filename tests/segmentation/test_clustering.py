@@ -5,8 +5,8 @@ from scipy.io import loadmat
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 
-from boutline.data.simulated import simulate
-from boutline.segmentation.kmeans import kmeans
+from boutline.data.benchmarks.simulated import simulate
+from boutline.nn.kmeans import kmeans
 from boutline.segmentation.probe import fit_probe
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import boutline
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 from boutline.data.opening import open_dataset
-from boutline.data.simulated import class_names, simulate, write_mstcn
 
 QUICK = "--method", "supervised", "--set", "width=8", "--set", "schedule=0.01"
 

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boutline.data.simulated import simulate_labels
-from boutline.metrics.segments import score, segments
-from boutline.segmentation.decoder import LONGEST, Decoder
-from boutline.segmentation.script import MOST, balance, script_length
-from boutline.segmentation.viterbi import Chain, viterbi
+from boutline.data.benchmarks.simulated import simulate_labels
+from boutline.data.labels import find_bouts
+from boutline.metrics.segments import score
+from boutline.segmentation.decoding.decoder import LONGEST, BoutDecoder
+from boutline.segmentation.decoding.script import MOST, balance, script_length
+from boutline.segmentation.decoding.viterbi import Chain, viterbi
 
 
 def plain_score(labels, evidence, chain):
@@ -31,15 +32,15 @@ def test_viterbi_finds_the_best_of_all_labellings(seed, lengths, longest):
     transitions = np.where(np.eye(3), -np.inf, rng.normal(-1, 1, (3, 3)))
     chain = Chain(rng.normal(size=3), transitions, rng.normal(size=(longest, 3)), -rng.random(3))
     evidence = [rng.normal(size=(length, 3)) for length in lengths]
-    for own, found in zip(evidence, viterbi(evidence, chain), strict=True):
-        every = product(range(3), repeat=len(own))
-        best = max(plain_score(list(labels), own, chain) for labels in every)
-        assert plain_score(found, own, chain) == pytest.approx(best)
+    for each, found in zip(evidence, viterbi(evidence, chain), strict=True):
+        every = product(range(3), repeat=len(each))
+        best = max(plain_score(list(labels), each, chain) for labels in every)
+        assert plain_score(found, each, chain) == pytest.approx(best)
 
 
 def test_transitions_by_hand():
     # Bouts 0 1 0 | 2 0, with a gap at the bar: 0 occurs three times, and is seen before 1 once.
-    chain = Decoder.fit([np.array([0, 0, 1, 0, -1, 2, 2, 0])], 4).chain
+    chain = BoutDecoder.fit([np.array([0, 0, 1, 0, -1, 2, 2, 0])], 4).chain
     expected = [[0, 2 / 3, 1 / 3, 0], [5 / 6, 0, 1 / 6, 0], [5 / 6, 1 / 6, 0, 0]]
     assert np.exp(chain.transitions[:3]) == pytest.approx(np.array(expected), abs=1e-9)
     assert np.exp(chain.first) == pytest.approx([3 / 5, 1 / 5, 1 / 5, 0], abs=1e-9)
@@ -48,12 +49,12 @@ def test_transitions_by_hand():
 @pytest.mark.parametrize("bout", [3, 40, 90, 2000])
 def test_durations_sum_to_one_and_have_the_labelled_mean(bout):
     labels = simulate_labels(200 * bout, 2, bout, np.random.default_rng(0))
-    chain = Decoder.fit([labels], 2).chain
+    chain = BoutDecoder.fit([labels], 2).chain
     tail = chain.durations[-1] + np.arange(1, 100_000)[:, None] * chain.stay
     chances = np.exp(np.vstack([chain.durations, tail]))
     assert len(chain.durations) == LONGEST
     assert chances.sum(0) == pytest.approx([1, 1], abs=1e-3)
-    mean = len(labels) / len(segments(labels).labels)
+    mean = len(labels) / len(find_bouts(labels).labels)
     assert np.arange(1, len(chances) + 1) @ chances == pytest.approx([mean] * 2, rel=0.1)
 
 
@@ -70,11 +71,11 @@ def test_smoothing_adapts_to_the_votes():
     labelled, others = ([simulate_labels(900, 3, 30, rng) for _ in range(3)] for _ in range(2))
     weights = []
     for noise in (0.5, 8):
-        votes = [votes_for(own, noise, rng) for own in others]
-        decoder = Decoder.fit(labelled, 3).tuned(votes, labelled)
+        votes = [votes_for(each, noise, rng) for each in others]
+        decoder = BoutDecoder.fit(labelled, 3).tuned(votes, labelled)
         assert score(zip(others, decoder.decode(votes), strict=True))["f1_50"] > 85
         weights.append(decoder.weight)
-    assert score(zip(others, (own.argmax(1) for own in votes), strict=True))["f1_50"] < 10
+    assert score(zip(others, (each.argmax(1) for each in votes), strict=True))["f1_50"] < 10
     assert weights[1] < 1 <= weights[0]
 
 
@@ -84,7 +85,7 @@ def test_clear_bouts_survive_being_unlike_the_labelled_ones(bout):
     labelled = [simulate_labels(900, 3, 25, rng) for _ in range(3)]
     other = simulate_labels(9000, 3, bout, rng)
     votes = [votes_for(other, 0.1, rng)]
-    (found,) = Decoder.fit(labelled, 3).tuned(votes, labelled).decode(votes)
+    (found,) = BoutDecoder.fit(labelled, 3).tuned(votes, labelled).decode(votes)
     assert score([(other, found)])["f1_50"] > 98
 
 
@@ -98,7 +99,7 @@ def test_only_whole_recordings_that_follow_a_script_count_as_one():
     cooks = [recipe(rng) for _ in range(3)]
     assert script_length(cooks) == min(map(len, cooks)) // 2
     assert script_length(cooks[:1]) == 0
-    assert script_length([np.r_[own, np.full(100, -1)] for own in cooks]) == 0
+    assert script_length([np.r_[each, np.full(100, -1)] for each in cooks]) == 0
     assert script_length([np.zeros(50, int)] * 3) == 0
 
 
@@ -121,6 +122,9 @@ def test_balancing_parts_lookalikes_and_yields_to_clear_votes():
 
 def test_a_clip_too_short_for_the_script_is_left_alone():
     rng = np.random.default_rng(0)
-    decoder, votes = Decoder.fit([recipe(rng) for _ in range(3)], 10), rng.dirichlet([1] * 10, 300)
-    assert np.array_equal(decoder.balanced(votes[:20]), votes[:20])
-    assert not np.allclose(decoder.balanced(votes), votes)
+    decoder, votes = (
+        BoutDecoder.fit([recipe(rng) for _ in range(3)], 10),
+        rng.dirichlet([1] * 10, 300),
+    )
+    assert np.array_equal(decoder.adjusted(votes[:20]), votes[:20])
+    assert not np.allclose(decoder.adjusted(votes), votes)

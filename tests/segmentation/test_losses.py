@@ -8,44 +8,60 @@ import pytest
 import torch
 from torch import exp, log, sigmoid
 
-from boutline.segmentation import catalogue, contrast
-from boutline.segmentation.batches import pool_labels
-from boutline.segmentation.consistency import agreement
-from boutline.segmentation.learner import Learner
-from boutline.segmentation.losses import cross_entropy
-from boutline.segmentation.packing import Packing
-from boutline.segmentation.presets import settings_from
-from boutline.segmentation.sampling import sample_neighbourhoods, sample_steps
-from boutline.segmentation.settings import Nca
+from boutline.data.labels import Track, pool_labels
+from boutline.nn.losses import cross_entropy
+from boutline.nn.packing import Packing
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.method import resolve_settings
+from boutline.segmentation.methods.consistency.algorithm import agreement
+from boutline.segmentation.methods.contrast import Sample, sample_steps
+from boutline.segmentation.methods.icc import IccSettings
+from boutline.segmentation.methods.icc.algorithm import icc_loss
+from boutline.segmentation.methods.smc_nca import Nca, SmcNcaSettings, losses, scvrl
+from boutline.segmentation.methods.smc_nca.losses import Judge, Semantic, sample_neighbourhoods
+from boutline.segmentation.network_training import NetworkTraining
+
+
+class Both(SmcNcaSettings, IccSettings):
+    pass
 
 
 class Scene:
     """A batch of three pieces through a small network in double precision."""
 
     def __init__(self, dataset, **changes):
-        settings = settings_from(None, {"width": 4, "window": 4, "device": "cpu"}, changes)
+        small = {"width": 4, "window": 4, "device": "cpu"}
+        self.settings = settings = resolve_settings(Both, None, small, changes)[0]
         recordings = [dataset.read(name) for name in dataset.names[:3]]
         labels = {r.name: r.labels.copy() for r in recordings}
         labels["sim001"][:40] = -1
-        everything = catalogue.Method("all", "", catalogue.SECTIONS, None)
-        self.run = Learner.of(recordings, dataset, settings).start(everything, labels)
-        self.run.networks.double().eval()
-        loader = replace(self.run.loader(settings.pretrain, labels), dtype=torch.double)
+        corpus = Corpus.of(recordings, Track(dataset.classes), dataset.recipe, settings)
+        torch.manual_seed(0)
+        self.training = training = NetworkTraining(
+            corpus,
+            settings,
+            Context(),
+            semantic=lambda width: Semantic(corpus.width, width, settings.smc),
+            judge=lambda width: Judge(width, 4),
+        )
+        self.networks, backbone = training.networks.double().eval(), training.backbone
+        loader = replace(training.loader(settings.pretrain, labels), dtype=torch.double)
         self.batch = replace(loader.pack(loader.pieces, [4] * 3), activities=np.array([0, 1, 0]))
         packing = self.batch.packing
-        self.levels = self.run.segmenter.temporal(self.batch.features, packing)
-        self.rows = sample_steps(packing, 3, 0.2, np.random.default_rng(0))
-        self.all_x = self.run.segmenter.temporal.represent(self.levels)
-        self.x, semantic = self.all_x[self.rows], self.run.networks.semantic
+        self.sample = Sample.draw(backbone, self.batch, 3, 0.2, np.random.default_rng(0))
+        self.levels, self.rows = self.sample.encoded, self.sample.rows
+        self.all_x = backbone.represent(self.levels)
+        self.x, semantic = self.all_x[self.rows], self.networks.semantic
         self.v = self.batch.features[self.rows]
         self.h = self.v @ semantic.weights[0].T + semantic.biases[0]
         self.labels, self.owner = self.batch.labels[self.rows], packing.owner[self.rows]
         self.pairs = list(product(range(len(self.rows)), repeat=2))
-        self.arguments = self.run, self.batch, self.levels, self.rows
+        self.arguments = self.sample, semantic, settings
 
     def assert_same(self, ours, plain):
         torch.testing.assert_close(ours, plain)
-        parameters = list(self.run.networks.parameters())
+        parameters = list(self.networks.parameters())
         options = {"retain_graph": True, "materialize_grads": True}
         gradients = [torch.autograd.grad(loss, parameters, **options) for loss in (ours, plain)]
         assert any(gradient.any() for gradient in gradients[1])
@@ -88,7 +104,7 @@ def test_smc_with_labels(dataset, terms):
     assert (y == -1).any()
     negatives = [(i, j) for i, j in scene.pairs if y[i] != y[j] and min(y[i], y[j]) >= 0]
     plain = plain_smc(scene, [(i, i) for i in range(len(y))], negatives, 0.5, terms)
-    scene.assert_same(contrast.smc_loss(*scene.arguments, clustered=False), plain)
+    scene.assert_same(losses.smc_loss(*scene.arguments), plain)
 
 
 @pytest.mark.parametrize(
@@ -107,31 +123,31 @@ def test_smc_with_clusters(dataset, monkeypatch, rule, dynamic, positives):
         torch.testing.assert_close(norms[:, None] + norms[:, :, None] - 2 * grams, distances)
         return clusters
 
-    monkeypatch.setattr(contrast, "kmeans", kmeans)
+    monkeypatch.setattr(losses, "kmeans", kmeans)
     negatives = [(i, j) for i, j in scene.pairs if rule(c[i] != c[j] for c in clusters)]
     together = clusters[0] if positives == "input" else range(len(scene.rows))
     plain = plain_smc(
         scene, [(i, j) for i, j in scene.pairs if together[i] == together[j]], negatives
     )
-    scene.assert_same(contrast.smc_loss(*scene.arguments, clustered=True), plain)
+    scene.assert_same(losses.smc_loss(*scene.arguments, clusters=3), plain)
 
 
 def test_nca(dataset):
     scene = Scene(dataset, nca={"anchors": 2, "pairs": 3})
-    batch, judge = scene.batch, scene.run.networks.judge
+    batch, judge = scene.batch, scene.networks.judge
     draw = np.random.default_rng
-    windows = sample_neighbourhoods(batch.packing, batch.labels, scene.run.settings.nca, draw(1))
+    windows = sample_neighbourhoods(batch.packing, batch.labels, scene.settings.nca, draw(1))
 
     def g(a, b):
         pair = torch.cat([scene.all_x[a].max(0).values, scene.all_x[b].max(0).values])
         return sigmoid(judge.last(judge.first(pair).relu()))[0]
 
     plain = mean(
-        -log(g(own[0], own[1 + j])) - log(1 - g(own[0], own[4 + j]))
-        for own in windows
+        -log(g(rows[0], rows[1 + j])) - log(1 - g(rows[0], rows[4 + j]))
+        for rows in windows
         for j in range(3)
     )
-    scene.assert_same(contrast.nca_loss(scene.run, batch, scene.levels, draw(1)), plain)
+    scene.assert_same(losses.nca_loss(scene.sample, judge, scene.settings.nca, draw(1)), plain)
 
 
 @pytest.mark.parametrize("activities", [False, True])
@@ -149,14 +165,15 @@ def test_icc(dataset, activities):
             positives.append((i, j))
     plain = plain_info_nce(scene.x, scene.x.detach(), positives, negatives)
     plain = plain + (plain_video_loss(scene) if activities else 0)
-    scene.assert_same(contrast.icc_loss(*scene.arguments, clustered=False), plain)
+    scene.assert_same(icc_loss(scene.sample, scene.sample.labels(), scene.settings), plain)
 
 
-def test_scvrl(dataset):
+def test_scvrl(dataset, monkeypatch):
     scene = Scene(dataset, pretrain={"grid": 3}, sampling={"partner": 0.2})
     stages = []
-    scene.run.trainer.run = stages.append
-    catalogue.find("scvrl", "pretraining").load()(scene.run)
+    scene.training.trainer.run = stages.append
+    monkeypatch.setattr(scvrl, "NetworkTraining", lambda *_, **helpers: scene.training)
+    scvrl.pretrain(scene.training.corpus, {}, scene.settings, Context())
     rng, n = np.random.default_rng(0), len(scene.rows)
     sample_steps(scene.batch.packing, 3, 0.2, rng)
     shuffled = rng.permuted(np.arange(n).reshape(3, -1), axis=1).ravel()
@@ -167,7 +184,7 @@ def test_scvrl(dataset):
 
 def test_cross_entropy_skips_unannotated_steps(dataset):
     scene = Scene(dataset)
-    scores = scene.run.segmenter.classifier(scene.levels)
+    scores = scene.training.backbone.classify(scene.levels)
     plain = mean(-scores[t, y] for t, y in enumerate(scene.batch.labels) if y >= 0)
     scene.assert_same(cross_entropy(scores, scene.batch.targets), plain)
 

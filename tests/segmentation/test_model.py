@@ -16,7 +16,7 @@ from boutline.segmentation.model import Model
 @given(st.integers(1, 60), st.integers(1, 9), st.integers(1, 200))
 def test_each_frame_takes_the_step_under_its_centre(rows, window, frames):
     card = SimpleNamespace(
-        classes=("a", "b", "c"), unseen=(), recipe=Recipe(width=3), window=window, predictor="trees"
+        classes=("a", "b", "c"), unseen=(), recipe=Recipe(width=3), window=window
     )
     echo = SimpleNamespace(probabilities=lambda x, size: max_pool(x, size).float())
     features = np.eye(3, dtype=np.float32)[np.arange(rows) // window % 3]

@@ -7,13 +7,16 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from boutline.products import dot, gram
-from boutline.segmentation import segmenter as segmenter_module
-from boutline.segmentation.auxiliary import Semantic
+from boutline.nn.backbones import BACKBONES
+from boutline.nn.backbones.c2f_tcn import C2fTcn
+from boutline.nn.backbones.ms_tcn import MsTcn
+from boutline.nn.matmul import dot, gram
+from boutline.nn.packing import Packing
+from boutline.segmentation import predictor
 from boutline.segmentation.corpus import max_pool
-from boutline.segmentation.packing import Packing
-from boutline.segmentation.segmenter import Segmenter
-from boutline.segmentation.settings import Smc
+from boutline.segmentation.methods.smc_nca import Smc
+from boutline.segmentation.methods.smc_nca.losses import Semantic
+from boutline.segmentation.predictor import BackbonePredictor
 
 CPU = torch.device("cpu")
 lengths = st.lists(st.integers(1, 70), min_size=1, max_size=4)
@@ -72,7 +75,7 @@ def plain_forward(net, videos):
 def test_packed_network_matches_plain_one_in_value_and_gradient(training):
     torch.manual_seed(0)
     sizes = [1, 70, 500, 129, 2]
-    net = Segmenter(5, 8, 3).double().train(training)
+    net = C2fTcn(5, 8, 3).double().train(training)
     for parameter in net.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     x = torch.randn(sum(sizes), 5, dtype=torch.double)
@@ -88,21 +91,54 @@ def test_packed_network_matches_plain_one_in_value_and_gradient(training):
     torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-5)
 
 
+def test_packed_ms_tcn_matches_plain_convolutions_in_scores_loss_and_gradient():
+    torch.manual_seed(0)
+    sizes, net = [1, 70, 600], MsTcn(5, 8, 3).double().eval()
+    x, labels = torch.randn(sum(sizes), 5, dtype=torch.double), torch.randint(-1, 3, (sum(sizes),))
+
+    def plain_stack(stack, video):
+        video = stack.first(video)
+        for i, (dilated, mixing) in enumerate(zip(stack.dilated, stack.mixing, strict=True)):
+            weight = dilated.weight.view(8, 3, 8).transpose(1, 2)
+            around = F.conv1d(video.T, weight, dilated.bias, padding=2**i, dilation=2**i).T
+            video = video + mixing(around.relu())
+        return video
+
+    videos, plain = x.split(sizes), 0
+    stacks = [net.temporal, *net.classifier.stacks]
+    for stack, head in zip(stacks, net.classifier.heads, strict=True):
+        scores = [head(plain_stack(stack, video)).log_softmax(1) for video in videos]
+        jumps = torch.cat([(s[1:] - s[:-1].detach()).abs().clamp_max(4) ** 2 for s in scores])
+        plain = plain + F.nll_loss(torch.cat(scores), labels, ignore_index=-1) + 0.15 * jumps.mean()
+        videos = [s.exp() for s in scores]
+
+    encoded = net.encode(x, Packing(sizes, CPU))
+    torch.testing.assert_close(net.classify(encoded), torch.cat(scores))
+    torch.testing.assert_close(packed := net.loss(encoded, labels), plain)
+    weights, options = list(net.parameters()), {"materialize_grads": True}
+    gradients = [torch.autograd.grad(loss, weights, **options) for loss in (packed, plain)]
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("name", BACKBONES)
 @given(lengths)
-def test_prediction_is_the_same_alone_and_in_a_batch(sizes):
+def test_prediction_is_the_same_alone_and_in_a_batch(name, sizes):
     torch.manual_seed(0)
-    net = Segmenter(3, 8, 4).eval()
+    net = BACKBONES.find(name)(3, 8, 4).eval()
     x = torch.randn(sum(sizes), 3)
-    alone = torch.cat([net.probabilities(video, 1) for video in x.split(sizes)])
-    torch.testing.assert_close(net(x, Packing(sizes, CPU)).exp(), alone)
+    alone = [BackbonePredictor(name, net).probabilities(video, 1) for video in x.split(sizes)]
+    torch.testing.assert_close(net(x, Packing(sizes, CPU)).exp(), torch.cat(alone))
 
 
-def test_a_long_recording_in_stretches_equals_it_whole(monkeypatch):
+@pytest.mark.parametrize("name", BACKBONES)
+def test_a_long_recording_in_stretches_equals_it_whole(name, monkeypatch):
     torch.manual_seed(0)
-    net, x = Segmenter(3, 8, 4), torch.randn(9000, 3)
-    whole = net.probabilities(x, 1)
-    monkeypatch.setattr(segmenter_module, "STRETCH", segmenter_module.MARGIN)
-    torch.testing.assert_close(net.probabilities(x, 1), whole)
+    net, x = BackbonePredictor(name, BACKBONES.find(name)(3, 8, 4)), torch.randn(9000, 3)
+    whole = net.probabilities(x, 1), net.representation(x, 1)
+    assert whole[1].shape == (9000, net.backbone.representation_width)
+    torch.testing.assert_close(whole[1].norm(dim=1), torch.ones(9000))
+    monkeypatch.setattr(predictor, "MARGINS_TO_A_STRETCH", 1)
+    torch.testing.assert_close((net.probabilities(x, 1), net.representation(x, 1)), whole)
 
 
 @pytest.mark.parametrize(

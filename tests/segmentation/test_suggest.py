@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -34,7 +33,7 @@ def kinds():
 
 
 def letters(recordings, dataset, count, model=None):
-    return "".join(own.name[0] for own in suggestion.rank(recordings, dataset, count, model))
+    return "".join(each.name[0] for each in suggestion.rank(recordings, dataset, count, model))
 
 
 def test_each_kind_comes_before_repeats_and_oddities(kinds, dataset):
@@ -43,7 +42,7 @@ def test_each_kind_comes_before_repeats_and_oddities(kinds, dataset):
 
 
 def test_what_is_annotated_is_covered_and_not_named(kinds, dataset):
-    kinds[0] = replace(kinds[0], labels=np.zeros(150, int))
+    kinds[0] = kinds[0].with_labels(np.zeros(150, int))
     found = letters(kinds, dataset, 100)
     assert (found[0], found.count("a")) == ("b", 3)
 
@@ -66,7 +65,7 @@ def test_the_command_needs_no_annotation(kinds, tmp_path):
         np.save(tmp_path / f"{recording.name}.npy", recording.features)
     (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nfps: 5\n")
     found = json.loads(run(tmp_path, "--count", 2, "--json").stdout)
-    assert [(own["name"][0], own["seconds"]) for own in found] == [("a", 30), ("b", 30)]
+    assert [(each["name"][0], each["seconds"]) for each in found] == [("a", 30), ("b", 30)]
 
 
 def test_with_a_model_and_with_nothing_left(folder, quick, tmp_path):
@@ -82,4 +81,4 @@ def test_with_a_model_and_with_nothing_left(folder, quick, tmp_path):
 def test_a_trial_of_the_measurement_scores_every_choice(dataset):
     results = trial(dataset, 0, schedule=0.1)
     assert set(results) == {*PAIRS, *PAIRS.values()}
-    assert all(own["accuracy"] > 40 for own in results.values())
+    assert all(each["accuracy"] > 40 for each in results.values())

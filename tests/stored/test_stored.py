@@ -11,6 +11,12 @@ import pytest
 
 import boutline
 
+FINGERPRINTS = {
+    "format1/supervised": "1a51b97b27a1346ccdd344d8decface50c6b0aa95370da3ed414f3d9271b66fb",
+    "format1/forest": "10461a7b4348325d502618553fc1a1f23559ca6927d73525bfaa2403cfb29b68",
+    "committee/model": "36aabd9fe52fb78f91d9a857c4b98c396f281ad2ed24474912e52410f6935661",
+}
+
 
 @pytest.mark.parametrize(
     "folder", sorted(Path(__file__).parent.glob("format*")), ids=lambda p: p.name
@@ -39,3 +45,16 @@ def test_a_stored_committee_decodes_as_it_did():
     found = boutline.Model.load(here / "committee/model", "cpu").predict(recording)
     assert np.allclose(found.probabilities[::10], expected["probabilities"], atol=1e-3)
     assert found.labels.tolist() == expected["labels"]
+
+
+def test_a_stored_model_still_knows_the_predictions_that_it_made(tmp_path):
+    """Else `predict` would take them for another model's, and refuse to add to their folder."""
+    here = Path(__file__).parent
+    for folder, fingerprint in FINGERPRINTS.items():
+        model = boutline.Model.load(here / folder, "cpu")
+        model.save(tmp_path / "again")
+        assert (
+            model.fingerprint == boutline.Model.load(tmp_path / "again").fingerprint == fingerprint
+        )
+    manifest = json.loads((here / "format1/predictions/predictions.json").read_text())
+    assert manifest["model"] == FINGERPRINTS["format1/forest"]

@@ -7,8 +7,8 @@ pytest.importorskip("transformers")
 @pytest.fixture(scope="session")
 def recipe(tmp_path_factory):
     """A tiny random ResNet in a local folder."""
+    from boutline.data.video.simulated import write_resnet
     from boutline.data.video_recipe import VideoRecipe
-    from boutline.data.video_simulated import write_resnet
 
     folder = write_resnet(tmp_path_factory.mktemp("resnet"))
     return VideoRecipe(model=str(folder), size=32, precision="fp32")

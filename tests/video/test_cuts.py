@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from boutline.core.errors import InputError
 from boutline.data import video
+from boutline.data.video.simulated import scenes, write_clip
 from boutline.data.video_recipe import VideoRecipe
-from boutline.data.video_simulated import scenes, write_clip
-from boutline.errors import InputError
 
 
 @pytest.fixture

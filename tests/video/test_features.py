@@ -14,12 +14,12 @@ import pytest
 import torch
 from transformers import AutoModel, ViTConfig, ViTForImageClassification
 
+from boutline.core.errors import InputError
 from boutline.data import video
 from boutline.data.video import read_video, video_timeline
-from boutline.data.video_frames import pictures
+from boutline.data.video.frames import pictures
+from boutline.data.video.simulated import scenes, write_clip, write_resnet
 from boutline.data.video_recipe import VideoRecipe
-from boutline.data.video_simulated import scenes, write_clip, write_resnet
-from boutline.errors import InputError
 
 
 @pytest.fixture

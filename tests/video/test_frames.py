@@ -6,11 +6,11 @@ import av
 import numpy as np
 import pytest
 
-from boutline.data.recording import resample
+from boutline.core.arrays import resample
+from boutline.core.errors import InputError
 from boutline.data.video import is_video, read_video, video_timeline
-from boutline.data.video_frames import pictures
-from boutline.data.video_simulated import scenes, write_clip
-from boutline.errors import InputError
+from boutline.data.video.frames import pictures
+from boutline.data.video.simulated import scenes, write_clip
 
 
 def numbered(count):

@@ -3,9 +3,9 @@ import pickle
 import numpy as np
 import pytest
 
-from boutline.data.kinetics import Losses, find_clips, read_annotations, read_clips
-from boutline.data.video_simulated import scenes, write_clip
-from boutline.errors import InputError
+from boutline.core.errors import InputError
+from boutline.data.benchmarks.kinetics import Losses, find_clips, read_annotations, read_clips
+from boutline.data.video.simulated import scenes, write_clip
 from boutline.metrics.boundaries import Truth
 
 RECORD = {

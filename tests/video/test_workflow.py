@@ -3,20 +3,22 @@
 import csv
 import pickle
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from boutline.data.kinetics import annotation_file
+from boutline.core.errors import InputError
+from boutline.data.benchmarks.kinetics import annotation_file
 from boutline.data.opening import open_dataset
-from boutline.data.video_simulated import scenes, write_clip, write_resnet
-from boutline.errors import InputError
-from workflow_scripts.boundaries.products import products
-from workflow_scripts.cells import Planner
-from workflow_scripts.config import Config
-from workflow_scripts.runs import with_needs
+from boutline.data.video.simulated import scenes, write_clip, write_resnet
+from workflow_scripts import papers
+from workflow_scripts.engine.bundle import run_bundle
+from workflow_scripts.engine.config import Config
+from workflow_scripts.engine.ledger import Ledger
+from workflow_scripts.engine.planner import Planner
+from workflow_scripts.engine.runs import with_needs
+from workflow_scripts.papers.uboco import products
 
 CUTS = [3.0, 7.0]
 SIMULATED = {"source": "simulated", "options": {"recordings": 8, "frames": 200}, "splits": [1, 2]}
@@ -38,20 +40,22 @@ def runs_of(planner):
 
 
 def execute(runs):
-    for run in runs:
-        if not run.finished():
-            import_module(run.runner).execute(run, Path(f"{run.id}.safetensors"))
+    run_bundle(runs, planner_of().config)
 
 
 def make(planner, *targets):
+    ledger = Ledger(planner.config)
     for product in products(planner):
         if product.target in targets or not targets:
             execute(with_needs(product.runs))
-            import_module(product.maker).make(product, planner, product.files(Path("out")))
+            ledger.record(run for run in product.runs if run.rule == "train")
+            papers.make(product, planner, ledger)
 
 
 def table(number, label):
-    with Path(f"out/tables/uboco-{number}.csv").open(encoding="utf-8-sig", newline="") as file:
+    with Path(f"results/x/tables/uboco-{number}.csv").open(
+        encoding="utf-8-sig", newline=""
+    ) as file:
         return {row[label]: row for row in csv.DictReader(file)}
 
 
@@ -78,8 +82,8 @@ def kinetics(recipe):
 
 def test_kinetics_from_clips_to_every_table_and_figure(kinetics):
     make(planner_of(kinetics=kinetics))
-    assert len(list(Path("out/tables").iterdir())) == 4 * 3
-    assert len(list(Path("out/figures").iterdir())) == 4 * 2
+    assert len(list(Path("results/x/tables").iterdir())) == 4 * 3
+    assert len(list(Path("results/x/figures").iterdir())) == 4 * 2
     assert len(list(Path("results/features").glob("kinetics-res50-*"))) == 3
 
     rows, ours = table(1, "Method"), "Kinetics Res50 F1@0.05"
@@ -91,10 +95,10 @@ def test_kinetics_from_clips_to_every_table_and_figure(kinetics):
     assert (rows["PC"][ours], rows["PC"][f"{ours} (quoted)"]) == ("", "62.5")
     assert table(3, "Model")["Supervision and decoder"]["Kinetics TSN gain (quoted)"] == "8.5"
 
-    notes = Path("out/tables/uboco-2.md").read_text(encoding="utf-8")
+    notes = Path("results/x/tables/uboco-2.md").read_text(encoding="utf-8")
     assert "5 of 6 train clips read (1 missing, 0 broken); 2 of 3 val clips read" in notes
     assert "under kinetics/tsn" in notes
-    page = Path("out/kinetics-gebd-clips.md").read_text(encoding="utf-8")
+    page = Path("results/x/kinetics-gebd-clips.md").read_text(encoding="utf-8")
     assert "gone" in page and "this cannot be opened as a video" in page
 
 
@@ -104,7 +108,7 @@ def test_test_labels_change_no_model(kinetics):
         runs = [r for r in runs if r.about.get("variant") in ("uboco", "sboco", "uboco-maxima")]
         execute(with_needs(runs))
         weights = [f.read_bytes() for r in runs for f in r.folder.glob("model/*.safetensors")]
-        return weights, [r.result().get("thresholds") for r in runs], {r.id for r in runs}
+        return weights, [r.result().get("thresholds") for r in runs], {r.key for r in runs}
 
     *before, old_ids = models()
     annotate("val", ["f", "g"], [1.0, 5.0, 9.0])
@@ -116,7 +120,7 @@ def test_test_labels_change_no_model(kinetics):
 def test_features_are_named_by_content(kinetics):
     def shards(**changes):
         runs = runs_of(planner_of(kinetics=kinetics | changes))
-        return {run.id for run in runs if run.rule == "extract"}
+        return {run.key for run in runs if run.rule == "extract"}
 
     first = shards()
     write_clip(Path("kinetics/videos/unannotated.mp4"), scenes([4]))
@@ -149,7 +153,7 @@ def test_absent_kinetics_is_listed_with_what_to_put_where():
     assert not runs_of(planner)
     make(planner, "table-uboco-4", "figure-uboco-7", "figure-uboco-9")
     assert table(4, "Loss")["BCE"]["Kinetics Res50 F1@0.05"] == "not run"
-    notes = Path("out/tables/uboco-4.md").read_text(encoding="utf-8")
+    notes = Path("results/x/tables/uboco-4.md").read_text(encoding="utf-8")
     assert "k400_mr345_val_min_change_duration0.3.pkl" in notes
     assert "under data/kinetics-gebd/videos" in notes
 
@@ -177,9 +181,9 @@ def test_a_folder_of_videos_is_extracted_and_follows_its_model():
     write_clip(Path("lab/videos/a.mp4"), scenes([50]))
     write_resnet(Path("lab/net"))
     Path("lab/dataset.yaml").write_text("features: videos/*.mp4\nvideo: {model: net, size: 32}\n")
-    first = planner_of({"lab": {"path": "lab"}}).prepared("lab")
+    first = planner_of({"lab": {"path": "lab"}}).features("lab")[0]
     execute([first])
     assert (first.rule, first.folder.parent) == ("extract", Path("results/features"))
     assert open_dataset(first.folder).read("a").features.shape == (8, 32)
     write_resnet(Path("lab/net"), seed=1)
-    assert planner_of({"lab": {"path": "lab"}}).prepared("lab").id != first.id
+    assert planner_of({"lab": {"path": "lab"}}).features("lab")[0].key != first.key

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = ("envs", "profiles", "rules", "slurm", "src", "workflow_scripts")
@@ -163,8 +163,8 @@ def official(site, tmp_path):
 @pytest.fixture
 def build(tmp_path, monkeypatch):
     """Plan a config in an empty folder, and run its bundles in this process."""
-    from workflow_scripts.bundle import run_bundle
-    from workflow_scripts.plan import Plan
+    from workflow_scripts.engine.bundle import run_bundle
+    from workflow_scripts.engine.plan import Plan
 
     monkeypatch.chdir(tmp_path)
 

@@ -1,19 +1,21 @@
 """An experiment whose scores and artefacts are made up, so that nothing is trained."""
 
 import csv
-from importlib import import_module
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
 import yaml
 
-from boutline.data.prepared import write_prepared
+from boutline.core.files import write_json
+from boutline.data.benchmarks.prepared import write_prepared
+from boutline.data.labels import Track
 from boutline.data.recording import Recording
-from boutline.files import write_json
-from workflow_scripts import paper
-from workflow_scripts.cells import Planner
-from workflow_scripts.config import Config
-from workflow_scripts.runs import RESULT
+from workflow_scripts import papers
+from workflow_scripts.engine.config import Config
+from workflow_scripts.engine.ledger import Ledger
+from workflow_scripts.engine.planner import Planner
+from workflow_scripts.engine.runs import RESULT
 
 BASE = yaml.safe_load((Path(__file__).parents[2] / "config.yaml").read_text(encoding="utf-8"))
 METRICS = ("f1_10", "f1_25", "f1_50", "edit", "accuracy")
@@ -40,7 +42,7 @@ class Experiment:
         values = {
             "experiment": "test",
             "store": folder,
-            "code_hash": "pinned",
+            "boundaries": {"datasets": []},
             "benchmarks": ["a"],
             "fractions": [5, 100],
             "selections": 2,
@@ -49,16 +51,16 @@ class Experiment:
         }
         self.folder, self.width, self.groups = folder, width, groups or {}
         self.planner = Planner(Config.parse(values | keys))
-        self.products = {product.target: product for product in paper.products(self.planner)}
+        self.products = {product.target: product for product in papers.products(self.planner)}
 
     def fill(self, target):
         for run in self.products[target].runs:
             if run.rule == "prepare" and not run.folder.exists():
                 features = np.zeros((len(TRUTH), self.width))
-                recordings = [Recording(name, features, 10, TRUTH) for name in "xyz"]
+                recordings = [Recording(name, features, 10).with_labels(TRUTH) for name in "xyz"]
                 metadata = {name: {"group": group} for name, group in self.groups.items()}
-                write_prepared(run.folder, recordings, CLASSES, ignore=["rest"], metadata=metadata)
-            elif "variant" in run.about and not run.folder.exists():
+                write_prepared(run.folder, recordings, Track(CLASSES, ("rest",)), metadata=metadata)
+            elif run.rule == "train" and not run.folder.exists():
                 _write_run(run, artefacts=target.startswith("figure"))
 
     def make(self, target, fill=True):
@@ -66,9 +68,12 @@ class Experiment:
         if fill:
             self.fill(target)
         product = self.products[target]
-        files = product.files(self.folder / "out")
-        import_module(product.maker).make(product, self.planner, files)
-        return {file.suffix[1:]: file for file in files}
+        with chdir(self.folder):
+            (ledger := Ledger(self.planner.config)).record(
+                r for r in product.runs if r.rule == "train"
+            )
+            papers.make(product, self.planner, ledger)
+        return {file.suffix[1:]: file for file in product.files(self.folder / "results/test")}
 
     def table(self, name):
         """The rows of the csv, the Markdown and the LaTeX."""

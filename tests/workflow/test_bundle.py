@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from boutline.data.prepared import PreparedFolder
-from boutline.data.simulated import class_names, simulate, write_mstcn
-from boutline.errors import InputError
-from workflow_scripts.bundle import run_bundle
-from workflow_scripts.cells import Cell
-from workflow_scripts.plan import Plan
+from boutline.core.errors import InputError
+from boutline.core.files import read_json
+from boutline.data.benchmarks.prepared import PreparedFolder
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from workflow_scripts.engine.bundle import run_bundle
+from workflow_scripts.engine.plan import Plan
+from workflow_scripts.engine.planner import Cell
+from workflow_scripts.engine.runs import PROVENANCE
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 STALLING = f"""
 import runpy, sys, time
 sys.path[:0] = [{str(ROOT)!r}, {str(ROOT / "src")!r}]
-from boutline import training
+from boutline.nn import trainer as training
 
 training.CHECKPOINT_SECONDS, epoch = 0, training.Trainer.epoch
 
@@ -38,6 +40,7 @@ runpy.run_module("workflow_scripts", run_name="__main__")
 
 def contents(folder):
     files = (file for file in folder.rglob("*") if file.is_file() and file.suffix != ".npz")
+    files = (file for file in files if file.name != PROVENANCE)
     return {file.relative_to(folder): file.read_bytes() for file in files}
 
 
@@ -48,14 +51,14 @@ def test_a_killed_job_resumes_to_the_same_result(tiny, build):
 
     plan = Plan(tiny)
     plan.save()
-    *earlier, fits = plan.bundles.values()
-    run_bundle([run for bundle in earlier for run in bundle.runs], plan.config)
-    with subprocess.Popen([sys.executable, "-c", STALLING, plan.file, "bundle", fits.name]) as job:
+    *earlier, (name, fits) = plan.bundles.items()
+    run_bundle([run for _, runs in earlier for run in runs], plan.config)
+    with subprocess.Popen([sys.executable, "-c", STALLING, plan.file, "bundle", name]) as job:
         while job.poll() is None and not Path("stalled").exists():
             time.sleep(0.05)
         job.kill()
     assert job.returncode == -signal.SIGKILL
-    assert [run.finished() for run in fits.runs] == [True, False]
+    assert [run.finished() for run in fits] == [True, False]
     assert not list(Path("results/runs").rglob(".*"))
 
     build(tiny)
@@ -64,6 +67,8 @@ def test_a_killed_job_resumes_to_the_same_result(tiny, build):
     assert "Resuming 'classify 2'" in second
     assert contents(Path("results/runs")) == unbroken
     assert not list(Path("results/work/checkpoints").iterdir())
+    timed = [read_json(run.folder / PROVENANCE)["seconds"] is not None for run in fits]
+    assert timed == [True, False]
 
 
 def test_a_failure_costs_only_the_runs_that_need_it(tiny, build, capsys):
@@ -83,7 +88,7 @@ def test_runs_side_by_side_wait_for_their_needs_and_give_the_same(tiny, build, m
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS"):
         monkeypatch.setenv(name, "1")
     together = build(tiny | {"runs_at_once": 2, "store": "together"})
-    for one, other in zip(together.scored(), build(tiny).scored(), strict=True):
+    for one, other in zip(together.scored, build(tiny).scored, strict=True):
         last = (run.result()["history"][-1]["loss"] for run in (one, other))
         assert next(last) == pytest.approx(next(last), rel=1e-3)
 
@@ -99,14 +104,14 @@ def test_a_test_recording_reaches_the_weights_only_under_published(protocol, tin
     tiny["settings"]["window"] = None
     recordings, plans = simulate([160] * 6, width=6, classes=3), []
     other = simulate([4000], width=6, classes=3, noise=9, seed=1)  # also named sim000
-    for name, own in (("a", recordings), ("b", other + recordings[1:])):
-        write_mstcn(Path(name), own, class_names(3))
+    for name, content in (("a", recordings), ("b", other + recordings[1:])):
+        write_mstcn(Path(name), content, class_names(3))
         plans.append(build(tiny | {"datasets": {"sim": {"path": name}}}))
-    assert "sim000" in PreparedFolder.open(plans[0].planner.prepared("sim").folder).split(1).test
+    assert "sim000" in PreparedFolder.open(plans[0].planner.features("sim")[0].folder).split(1).test
 
     same = [np.array_equal(a, b) for a, b in zip(*map(weights, plans), strict=True)]
     assert same == [protocol == "strict"] * 3
-    for a, b in zip(*(plan.scored() for plan in plans), strict=True):
+    for a, b in zip(*(plan.scored for plan in plans), strict=True):
         assert a.result()["scores"] != b.result()["scores"]
 
 

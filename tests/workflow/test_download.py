@@ -6,11 +6,11 @@ import zipfile
 
 import pytest
 
-from boutline.data.prepared import PreparedFolder
-from boutline.errors import InputError
-from workflow_scripts import download
-from workflow_scripts.download import CHUNK, fetch_files, unpack
-from workflow_scripts.plan import Plan
+from boutline.core.errors import InputError
+from boutline.data.benchmarks.prepared import PreparedFolder
+from workflow_scripts.datasets import download
+from workflow_scripts.datasets.download import CHUNK, fetch_files, unpack
+from workflow_scripts.engine.plan import Plan
 
 BODY = random.Random(0).randbytes(8 * CHUNK)
 NAME = "some folder/a.bin"
@@ -131,7 +131,7 @@ def test_one_archive_serves_every_part(official, site, tiny, build, tmp_path):
     assert len(site.asked) == 4
     (raw,) = (plan.config.store / "downloads").iterdir()
     assert {folder.name for folder in raw.iterdir()} == set(parts)
-    assert len(PreparedFolder.open(plan.planner.prepared("gtea").folder).names) == 6
+    assert len(PreparedFolder.open(plan.planner.features("gtea")[0].folder).names) == 6
 
     # With the features there, a deleted download is not missed, and a copy trains nothing anew.
     shutil.rmtree(raw)

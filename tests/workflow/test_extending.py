@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from boutline.data.simulated import simulate
-from boutline.metrics.segments import segments
+from boutline.data.benchmarks.simulated import simulate
+from boutline.data.labels import find_bouts
 
 PAGE = (Path(__file__).parents[2] / "docs/extending.md").read_text(encoding="utf-8")
 
@@ -16,7 +16,7 @@ def write_mice(folder):
         (folder / part).mkdir(parents=True)
     for mouse in simulate([200] * 6, width=6, classes=3, noise=0.5):
         np.save(folder / f"features/{mouse.name}.npy", mouse.features)
-        bouts = segments(mouse.labels)
+        bouts = find_bouts(mouse.labels)
         names = np.array(["rest", "groom", "rear"])[mouse.labels[bouts.starts]]
         table = pd.DataFrame(
             {"start_s": bouts.starts / 10, "end_s": bouts.ends / 10, "label": names}

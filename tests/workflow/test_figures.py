@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from docutils.core import publish_doctree
@@ -6,10 +8,10 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from boutline.plots.style import NEUTRAL
+from boutline.segmentation.methods import supervised
 from tests.workflow import made_up
 from tests.workflow.made_up import ABSENT, Experiment, simulated
-from workflow_scripts import drawing
-from workflow_scripts.provenance import caption
+from workflow_scripts.papers import drawing
 
 NUMBERS = ("1c", "4", "5", "6", "7", "S1", "S2")
 
@@ -97,7 +99,7 @@ def test_transitions_have_a_panel_per_group(draw, groups, titles):
 def test_captions_stay_text(tmp_path):
     experiment = Experiment(tmp_path, note="*a* `b` c_ |d| \\e")
     for product in experiment.products.values():
-        shown = publish_doctree(caption(product, experiment.planner.config)).astext()
+        shown = publish_doctree(product.escaped_caption(experiment.planner.config.note)).astext()
         assert product.caption and shown == f"{product.caption} *a* `b` c_ |d| \\e"
 
 
@@ -109,3 +111,11 @@ def test_many_long_names_cover_nothing(draw, monkeypatch, number):
     (legend,), (ax,) = figure.findobj(Legend), figure.axes
     assert legend.get_window_extent().y1 < ax.get_tightbbox().y0
     assert ax.get_window_extent().height > 0.5 * figure.dpi
+
+
+def test_a_chart_marks_scores_of_an_older_revision(draw, tmp_path, monkeypatch):
+    draw("7")
+    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=2))
+    monkeypatch.setattr(Experiment, "fill", lambda *_: None)
+    said = words(draw("7", retrain_outdated=False))
+    assert "Supervised† ICC SMC-NCA" in said and "older revision: supervised 1" in said

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from boutline.errors import InputError
-from workflow_scripts import prune
-from workflow_scripts.plan import Plan
+from boutline.core.errors import InputError
+from workflow_scripts.engine import prune
+from workflow_scripts.engine.plan import Plan
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""docs/sharing.md, with a folder as the remote."""
+"""Sharing runs as docs/reproducing.md describes it, with a folder as the remote."""
 
 import os
 import random
@@ -9,7 +9,7 @@ GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.org")
 
 
 def bundles(output):
-    """What snakemake ran or would run, without the hashes."""
+    """What snakemake ran or would run, without the keys."""
     return sorted(re.findall(r"wildcards: bundle=(\S+)-\w+", output))
 
 
@@ -53,15 +53,16 @@ def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
     assert bundles(clone.run("snakemake", "--cores", "8")) == ["sim/split1/supervised"]
     assert (clone.root / TABLE).read_text() != published
 
-    losses = "src/boutline/segmentation/losses.py"
-    clone.edit("workflow_scripts/paper/layouts.py", "on the same labels", "side by side")
-    clone.edit("src/boutline/plots/ribbons.py", "\ndef ", "\nUNUSED = 1\n\n\ndef ")
-    clone.edit(losses, "\ndef ", "\n# A comment.\ndef ")
+    clone.edit("workflow_scripts/papers/smc_nca/__init__.py", "on the same labels", "side by side")
+    for module in (*clone.root.glob("src/**/*.py"), *clone.root.glob("workflow_scripts/**/*.py")):
+        module.write_text(module.read_text(encoding="utf-8") + "\nUNUSED = 1\n", encoding="utf-8")
     output = clone.run("snakemake", "--dry-run")
     assert bundles(output) == []
     assert "rule table:" in output
 
-    clone.edit(losses, "    return ", "    return 2 * ")
-    assert bundles(clone.run("snakemake", "--dry-run")) == everything[1:]
-    clone.configure(tiny | {"code_hash": clone.run(*GIT, "rev-parse", "HEAD").strip()})
-    assert bundles(clone.run("snakemake", "--dry-run")) == []
+    clone.edit(
+        "src/boutline/segmentation/methods/smc_nca/__init__.py",
+        "\nSMC_REVISION = 1",
+        "\nSMC_REVISION = 2",
+    )
+    assert bundles(clone.run("snakemake", "--dry-run")) == everything[1:3]

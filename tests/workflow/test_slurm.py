@@ -82,7 +82,7 @@ def test_from_a_fresh_clone_to_a_table(checkout, submitted, tiny, official, site
     checkout.configure(tiny)
     output = checkout.run(*COMMAND, status=1)
     assert output.index("GB are free") < output.index("localrule download")
-    assert "was given a GPU, but CUDA does not work" in output
+    assert "CUDA does not work with torch" in output
     assert submitted() == [
         ("prepare", "lab", "cpu", None, "1", "8000", "60", "COMPLETED"),
         ("train", "lab", "gpu", "a100:1", "4", "16000", "240", "FAILED"),

@@ -39,7 +39,7 @@ def test_a_named_target_plans_its_own_runs(papers):
 
 def test_the_chores_start_no_job(checkout):
     output = checkout.run("snakemake", "--cores", "1", "budget", "prune")
-    assert "Runs to train: 3," in output
+    assert "Runs to train: 3." in output
     assert "0 folders (0.00 GB) are unused" in output
     assert [folder.name for folder in (checkout.root / "results").iterdir()] == ["work"]
 

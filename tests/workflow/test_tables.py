@@ -1,14 +1,17 @@
+import csv
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from markdown_it import MarkdownIt
 
-from boutline.errors import InputError
+from boutline.core.errors import InputError
+from boutline.segmentation.methods import supervised
 from tests.workflow.made_up import ABSENT, BASE, Experiment, simulated
-from workflow_scripts.paper.layouts import table_layouts
-from workflow_scripts.quoted import quotes
-from workflow_scripts.rendering import Table, Value, as_csv, as_latex, as_markdown
+from workflow_scripts.papers import smc_nca
+from workflow_scripts.papers.quoted import quotes
+from workflow_scripts.papers.rendering import Table, Value, as_csv, as_latex, as_markdown
 
 GTEA = {"gtea": {**BASE["datasets"]["gtea"], "splits": [1, 2]}}
 
@@ -94,8 +97,9 @@ def test_a_new_variant_is_compared_in_pairs(tmp_path, splits, mean, reach):
 
 
 def test_every_variant_of_the_config_is_shown(tmp_path):
-    config = Experiment(tmp_path).planner.config
-    shown = {cell.variant for table in table_layouts(config).values() for cell in table.cells()}
+    products = Experiment(tmp_path).products.values()
+    shown = {run.about.get("variant") for p in products if p.kind == "table" for run in p.runs}
+    shown -= {None}
     assert shown == set(BASE["variants"])
 
 
@@ -166,9 +170,9 @@ def test_a_printed_gain_is_computed(tmp_path):
 def test_every_quoted_figure_has_its_cell(tmp_path):
     papers = {key: BASE[key] for key in ("benchmarks", "fractions", "datasets")}
     config = Experiment(tmp_path, behaviour="pdmb", **papers).planner.config
-    for table in filter(lambda table: table.printed, table_layouts(config).values()):
+    for table in filter(lambda table: table.printed, smc_nca.table_layouts(config)):
         ours = {(cell.dataset, cell.variant, cell.fraction) for cell in table.cells()}
-        printed = {(q.dataset, q.row, q.fraction) for q in quotes("smc-nca", table.printed)}
+        printed = {key[:3] for key in quotes("smc-nca", table.printed)}
         assert printed == {cell for cell in ours if (table.printed, cell[2]) != ("V", 40)}
 
 
@@ -204,3 +208,14 @@ def test_a_variant_with_fewer_runs_is_compared_where_it_has_them(tmp_path):
     assert (gain["F1@10"], gain["Runs"]) == ("-15.0", "2")
     assert not [row for row in rows if row["Labelled"] == "100%" and "icc" in row["Method"]]
     assert "icc is run only at 5%." in md and "Short of time." in md
+
+
+def test_scores_of_an_older_revision_are_marked_in_every_form(tmp_path, monkeypatch):
+    Experiment(tmp_path).make("table-smc-nca-V")
+    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=2))
+    files = Experiment(tmp_path, retrain_outdated=False).make("table-smc-nca-V", fill=False)
+    md, tex = (files[form].read_text(encoding="utf-8") for form in ("md", "tex"))
+    assert "42.0 ± 1.6†" in md and "(−1.7, +23.7)†" in md and "53.0 ± 2.6 " in md
+    assert "† marks scores of an older revision: supervised 1." in md and r"1.6\dag{}" in tex
+    rows = list(csv.DictReader(files["csv"].read_text(encoding="utf-8-sig").splitlines()))
+    assert [row["Acc outdated"] for row in rows[:3]] == ["†", "", "†"]

@@ -7,7 +7,7 @@ import numpy as np
 from boutline.boundaries.finding import find_boundaries
 from boutline.boundaries.parsing import parse_recursively
 from boutline.boundaries.settings import BoundarySettings
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 
 def events(length: int, width: int, usual: int) -> Array:
@@ -31,14 +31,16 @@ def training_step(size: int) -> Callable[[], object]:
     import torch
 
     from boutline.boundaries.fitting import Example, stage_of
-    from boutline.boundaries.model import BoundaryModel, Card
+    from boutline.boundaries.model import BoundaryCard, BoundaryModel
     from boutline.boundaries.steps import Steps
     from boutline.data.recipe import Recipe
-    from boutline.hardware import choose_device, choose_dtype
-    from boutline.training import Trainer
+    from boutline.nn.devices import choose_device, choose_dtype
+    from boutline.nn.trainer import Trainer
 
     settings, rng = BoundarySettings.of("paper"), np.random.default_rng(0)
-    card = Card(method="uboco", settings=settings, recipe=Recipe(width=2048), seed=0, step=None)
+    card = BoundaryCard(
+        method="uboco", settings=settings, recipe=Recipe(width=2048), seed=0, step=None
+    )
     device = choose_device()
     torch.manual_seed(0)
     network = card.network().to(device)
@@ -47,7 +49,7 @@ def training_step(size: int) -> Callable[[], object]:
     stage = stage_of(BoundaryModel(card, network), examples)
     trainer = Trainer(network, 0, choose_dtype("auto", device))
     optimiser = trainer.optimiser(stage)
-    return lambda: [trainer.step(stage, b, rng, optimiser).item() for b in stage.batches(rng)]
+    return lambda: [trainer.update(stage, b, rng, optimiser).item() for b in stage.batches(rng)]
 
 
 def parsing(size: int) -> Callable[[], object]:

@@ -9,10 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from boutline import verbs
+from boutline import api
 from boutline.bench.runner import Case
-from boutline.data.prepared import write_prepared
-from boutline.data.simulated import class_names, simulate, write_mstcn
+from boutline.data.benchmarks.prepared import write_prepared
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from boutline.data.labels import Track
 
 
 def _run(*arguments: object, module: str = "boutline") -> None:
@@ -39,7 +40,7 @@ def predict(size: int) -> Callable[[], object]:
     data, model, labels = (Path(scratch.name, name) for name in ("data", "model", "labels"))
     write_mstcn(data, simulate([1115] * 7 * size, 2048, 11), class_names(11))
     settings = {"schedule": 0.1, "boutline.rounds": 0, "window": 4}
-    verbs.train(data, model, split=1, labelled=3, settings=settings)
+    api.train(data, model, split=1, labelled=3, settings=settings)
 
     def work() -> None:
         shutil.rmtree(Path(scratch.name, "labels"), ignore_errors=True)
@@ -51,8 +52,8 @@ def predict(size: int) -> Callable[[], object]:
 def suggest(size: int) -> Callable[[], object]:
     """Forty recordings without annotation, each ten minutes of 138 features at 10 fps."""
     scratch = TemporaryDirectory()
-    recordings = [replace(r, fps=10, labels=None) for r in simulate([6000] * 40 * size, 138, 5)]
-    write_prepared(Path(scratch.name, "data"), recordings, class_names(5))
+    recordings = [replace(r, fps=10, tracks={}) for r in simulate([6000] * 40 * size, 138, 5)]
+    write_prepared(Path(scratch.name, "data"), recordings, Track(class_names(5)))
     return lambda: _run("suggest", Path(scratch.name, "data"))
 
 
@@ -62,7 +63,7 @@ def report(size: int) -> Callable[[], object]:
     data, labels = Path(scratch.name, "data"), Path(scratch.name, "labels")
     recordings = [replace(r, fps=30) for r in simulate([18_000] * 40 * size, 1, 5, bout=90)]
     groups = {r.name: {"group": "ab"[i % 2]} for i, r in enumerate(recordings)}
-    write_prepared(data, recordings, class_names(5), metadata=groups)
+    write_prepared(data, recordings, Track(class_names(5)), metadata=groups)
     write_mstcn(labels, recordings, class_names(5))
     return lambda: _run("report", data, labels / "groundTruth", "-o", f"{scratch.name}/report.html")
 

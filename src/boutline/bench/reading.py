@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from boutline.bench.runner import Case
+from boutline.core.arrays import Array
+from boutline.data.benchmarks.simulated import class_names, simulate, simulate_labels, write_mstcn
+from boutline.data.formats.boris import boris_project
+from boutline.data.formats.elan import elan_document
+from boutline.data.labels import Labels, find_bouts
 from boutline.data.opening import open_dataset, read_features
-from boutline.data.pose_features import pose_features
-from boutline.data.recording import Array, Labels
-from boutline.data.simulated import class_names, simulate, simulate_labels, write_mstcn
-from boutline.data.sources import read_pose
-from boutline.metrics.segments import segments
-from boutline.outputs.annotators import boris_project, elan_document
+from boutline.data.pose.extractor import read_pose
+from boutline.data.pose.features import pose_features
 
 FPS, FRAMES = 30, 18_000
 ANIMALS = ("resident", "intruder")
@@ -59,7 +60,9 @@ def _table(path: Path, frames: int) -> None:
 
 
 def _annotation(kind: str, labels: Labels) -> str:
-    bouts = [(start, end, CLASSES[k]) for k, start, end in zip(*segments(labels), strict=True)]
+    bouts = [
+        (start, end, CLASSES[k]) for k, start, end, *_ in zip(*find_bouts(labels), strict=True)
+    ]
     timed = [(start / FPS, end / FPS, name) for start, end, name in bouts]
     match kind:
         case "boris":
@@ -100,10 +103,10 @@ def pose(size: int) -> Callable[[], object]:
     with TemporaryDirectory() as scratch:
         _deeplabcut(path := Path(scratch, "a.csv"), FRAMES)
         recording, recipe = read_features(path, fps=FPS)
-        own = recipe.pose
-        assert own
-        points = np.concatenate([read_pose(path, own.confidence).chosen(own)] * size)
-    return lambda: pose_features(points, len(recording) * size, len(points) / FPS, own)
+        pose = recipe.pose
+        assert pose
+        points = np.concatenate([read_pose(path, pose.confidence).chosen(pose)] * size)
+    return lambda: pose_features(points, len(recording) * size, len(points) / FPS, pose)
 
 
 def cases() -> dict[str, Case]:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from boutline.errors import InputError, suggest
-from boutline.progress import console
+from boutline.core.errors import InputError, did_you_mean
+from boutline.core.progress import console
 
 Case = Callable[[int], Callable[[], object]]
 """Given a size factor, sets up its input and returns the work to time."""
@@ -35,7 +35,7 @@ def time_cases(
     cases = all_cases(changes)
     for name in names or ():
         if name not in cases:
-            raise InputError(f"unknown case '{name}'. {suggest(name, cases)}")
+            raise InputError(f"unknown case '{name}'. {did_you_mean(name, cases)}")
     for name in names or cases:
         console.quiet = True
         try:

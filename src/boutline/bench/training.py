@@ -10,17 +10,19 @@ import numpy as np
 import torch
 
 from boutline.bench.runner import Case
+from boutline.data.benchmarks.simulated import class_names, simulate
+from boutline.data.labels import Labels, Track, pool_labels
 from boutline.data.recipe import Recipe
-from boutline.data.recording import Labels
-from boutline.data.simulated import class_names, simulate
-from boutline.hardware import choose_device
-from boutline.segmentation import catalogue
-from boutline.segmentation.batches import pool_labels
-from boutline.segmentation.corpus import Corpus, Normaliser
-from boutline.segmentation.learner import Learner
-from boutline.segmentation.presets import settings_from
+from boutline.nn.trainer import Stage, Trainer
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.estimator import Segmenter
+from boutline.segmentation.fitting import run_method
+from boutline.segmentation.method import resolve_settings
+from boutline.segmentation.network_training import NetworkTraining
 from boutline.segmentation.probe import fit_probe
-from boutline.training import Stage, Trainer
+from boutline.segmentation.registry import METHODS, PRETRAININGS
+from boutline.segmentation.settings import MethodSettings, NetworkSettings
 
 WIDTH = 2048
 SHAPES = {  # videos, shortest, longest, classes
@@ -30,11 +32,23 @@ SHAPES = {  # videos, shortest, longest, classes
 }
 
 
-def simulated_learner(
-    shape: str, size: int, changes: Mapping[str, Any]
-) -> tuple[Learner, dict[str, Labels]]:
+class CollectingContext(Context):
+    """Its trainers note the stages that they are given, and run none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages: dict[str, Stage[Any]] = {}
+
+    def trainer(self, *arguments: Any, **options: Any) -> Trainer:
+        trainer = super().trainer(*arguments, **options)
+        trainer.run = lambda stage: self.stages.update({stage.name: stage})  # type: ignore[method-assign]
+        return trainer
+
+
+def simulated_corpus(
+    shape: str, size: int, settings: MethodSettings
+) -> tuple[Corpus, dict[str, Labels]]:
     videos, shortest, longest, classes = SHAPES[shape]
-    settings = settings_from(shape, changes)
     lengths = np.linspace(shortest, longest, videos).astype(int).tolist()
     originals = simulate(lengths, WIDTH, classes)
     recordings = [
@@ -42,56 +56,43 @@ def simulated_learner(
         for copy in range(size)
         for i, r in enumerate(originals)
     ]
-    corpus = Corpus(recordings, Normaliser.identity(WIDTH), choose_device(settings.device))
-    names, window = tuple(class_names(classes)), settings.window or 1
-    learner = Learner(corpus, names, (), Recipe(width=WIDTH), settings, window, seed=0)
-    return learner, {r.name: r.labels for r in recordings if r.labels is not None}
-
-
-def stages_of(
-    learner: Learner, method: catalogue.Method, labels: Mapping[str, Labels]
-) -> tuple[Trainer, dict[str, Stage[Any]]]:
-    """The stages that `method` would run, by name, without running them."""
-    run = learner.start(method, labels)
-    stages: dict[str, Stage[Any]] = {}
-    run.trainer.run = lambda stage: stages.update({stage.name: stage})  # type: ignore[method-assign]
-    method.load()(run)
-    return run.trainer, stages
+    corpus = Corpus.of(recordings, Track(class_names(classes)), Recipe(width=WIDTH), settings)
+    return corpus, {r.name: r.labels for r in recordings if r.labels is not None}
 
 
 def epoch(
-    shape: str, name: str, stage: str, changes: Mapping[str, Any], size: int
+    shape: str, name: str, stage_name: str, changes: Mapping[str, Any], size: int
 ) -> Callable[[], object]:
-    learner, labels = simulated_learner(shape, size, changes)
-    method = catalogue.find(name, "pretraining" if stage == "pretrain" else "methods")
-    trainer, stages = stages_of(learner, method, labels)
-    optimiser, count = trainer.optimiser(stages[stage]), itertools.count()
-    return lambda: trainer.epoch(stages[stage], next(count) % stages[stage].epochs, optimiser)
+    method = PRETRAININGS.find(name) if stage_name == "pretrain" else METHODS.find(name)
+    settings, _ = resolve_settings(method.settings, shape, changes)
+    corpus, labels = simulated_corpus(shape, size, settings)
+    context = CollectingContext()
+    run_method(method, corpus, labels, settings, context)
+    trainer, stage = context.trainers[0], context.stages[stage_name]
+    optimiser, count = trainer.optimiser(stage), itertools.count()
+    return lambda: trainer.epoch(stage, next(count) % stage.epochs, optimiser)
 
 
 def probe(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
-    learner, labels = simulated_learner("gtea", size, changes)
-    segmenter, window = learner.start(catalogue.find("supervised"), {}).segmenter, learner.window
+    settings, _ = resolve_settings(NetworkSettings, "gtea", changes)
+    corpus, labels = simulated_corpus("gtea", size, settings)
+    torch.manual_seed(0)
+    predictor, window = NetworkTraining(corpus, settings, Context()).predictor, corpus.window
 
     def work() -> object:
-        x = torch.cat(
-            [segmenter.representation(learner.corpus.features[n], window) for n in labels]
-        )
-        y = np.concatenate([pool_labels(own, window) for own in labels.values()])
+        x = torch.cat([predictor.representation(corpus.features[name], window) for name in labels])
+        y = np.concatenate([pool_labels(known, window) for known in labels.values()])
         return fit_probe(x, torch.from_numpy(y).to(x.device))(x).cpu()
 
     return work
 
 
-def forest(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
-    learner, labels = simulated_learner("gtea", size, changes)
-    return lambda: learner.fit("forest", dict(list(labels.items())[: 3 * size]))
-
-
-def own_fit(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
-    """The default method from start to end, with three labelled videos whatever the size."""
-    learner, labels = simulated_learner("gtea", size, changes)
-    return lambda: learner.fit("boutline", dict(list(labels.items())[:28:10]))
+def whole_fit(method: str, changes: Mapping[str, Any], size: int) -> Callable[[], object]:
+    """The forest gets three labelled videos for each unit of size, and our method three in all."""
+    segmenter = Segmenter(method, changes, preset="gtea")
+    corpus, labels = simulated_corpus("gtea", size, segmenter.resolved_settings()[0])
+    chosen = slice(3 * size) if method == "forest" else slice(0, 28, 10)
+    return lambda: segmenter.fit_corpus(corpus, dict(list(labels.items())[chosen]), Context())
 
 
 def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
@@ -109,7 +110,10 @@ def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
     }
     return {
         **{name: partial(epoch, *what, changes) for name, what in epochs.items()},
-        "forest-gtea": partial(forest, changes),
-        "boutline-gtea": partial(own_fit, changes),
+        "ms-tcn-gtea": partial(
+            epoch, *epochs["supervised-gtea"], {**changes, "backbone": "ms-tcn"}
+        ),
+        "forest-gtea": partial(whole_fit, "forest", changes),
+        "boutline-gtea": partial(whole_fit, "boutline", changes),
         "probe-gtea": partial(probe, changes),
     }

@@ -10,7 +10,7 @@ from boutline.data.video_recipe import VideoRecipe
 
 def video_features(size: int) -> Callable[[], object]:
     """Features of `size` times ten seconds of 360p H.264 at 30 fps, with the network loaded."""
-    from boutline.data.video_simulated import scenes, write_clip, write_resnet
+    from boutline.data.video.simulated import scenes, write_clip, write_resnet
 
     scratch = TemporaryDirectory()
     folder = Path(scratch.name)

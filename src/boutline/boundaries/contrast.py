@@ -11,7 +11,7 @@ from scipy.special import fdtri
 from boutline.boundaries.events import Boundaries
 from boutline.boundaries.parsing import block_sums
 from boutline.boundaries.recursion import cut_recursively
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 REACHES = (4, 8, 16, 32)
 REACH = max(REACHES)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

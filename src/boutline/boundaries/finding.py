@@ -12,13 +12,16 @@ from boutline.boundaries.events import Boundaries
 from boutline.boundaries.recursion import whole_scores
 from boutline.boundaries.similarity import similarity_band, varying_share
 from boutline.boundaries.steps import Steps
-from boutline.data.arrays import check_finite
+from boutline.core.arguments import check_optional
+from boutline.core.arrays import Array
+from boutline.core.errors import InputError
+from boutline.core.progress import note
+from boutline.data.arrays import stored_array
+from boutline.data.formats.npy import check_finite
 from boutline.data.opening import read_features
 from boutline.data.recipe import Recipe
-from boutline.data.recording import Array, Recording
-from boutline.data.sources import Source, kind_of
-from boutline.errors import InputError
-from boutline.progress import note
+from boutline.data.recording import Recording
+from boutline.data.sources import kind_of
 
 if TYPE_CHECKING:
     from boutline.boundaries.model import BoundaryModel
@@ -58,10 +61,10 @@ def find_boundaries(
     for finer events, and one below 0 for coarser.
     """
     check_request(fps, detail)
-    if isinstance(model, Path | str):
+    if model is not None:
         from boutline.boundaries.model import BoundaryModel
 
-        model = BoundaryModel.load(Path(model))
+        model = model if isinstance(model, BoundaryModel) else BoundaryModel.load(model)
     if isinstance(source, Path | str):
         return examine_file(Path(source), model, fps, detail).boundaries
     recording = source if isinstance(source, Recording) else _recording_of(source, fps)
@@ -69,6 +72,7 @@ def find_boundaries(
 
 
 def check_request(fps: float | None, detail: float) -> None:
+    check_optional(float, fps=fps, detail=detail)
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"the frame rate must be a number above 0, not {fps}")
     if not abs(detail) <= MAX_DETAIL:
@@ -114,7 +118,7 @@ def _turned(path: Path) -> Recipe | None:
     """
     if kind_of(path) != "array":
         return None
-    values = Source(path).array()
+    values = stored_array(path)
     folder = path.absolute().parent
     if not (folder.name == "features" and (folder.parent / "groundTruth").is_dir()):
         corner = np.nan_to_num(values[:512, :512].astype(float), posinf=0, neginf=0)
@@ -128,7 +132,10 @@ def _turned(path: Path) -> Recipe | None:
 
 
 def _recording_of(values: Array, fps: float | None) -> Recording:
-    features = np.asarray(values)
+    try:
+        features = np.asarray(values)
+    except ValueError:
+        raise InputError("features must be one array of shape (time, dim)") from None
     if features.ndim not in (1, 2) or not features.size or features.dtype.kind not in "biuf":
         shown = f"{features.dtype} of shape {features.shape}"
         raise InputError(f"features must be numbers of shape (time, dim), not {shown}")

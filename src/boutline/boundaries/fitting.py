@@ -1,6 +1,5 @@
 """Training UBoCo on its own parses (Figure 2), and SBoCo on true boundaries (Figure 6)."""
 
-import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,21 +10,23 @@ import torch
 from torch import Tensor
 
 from boutline.boundaries.losses import boco_loss, decoder_loss
-from boutline.boundaries.model import BoundaryModel, Card
+from boutline.boundaries.model import BoundaryCard, BoundaryModel
 from boutline.boundaries.network import Network, band_of
 from boutline.boundaries.parsing import parse_recursively
-from boutline.boundaries.settings import BoundarySettings, Method, ParsingSettings
+from boutline.boundaries.settings import BoundaryMethod, BoundarySettings, ParsingSettings
 from boutline.boundaries.steps import Steps, real_steps, stacked
+from boutline.core.arrays import Array
+from boutline.core.errors import InputError
+from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.recipe import Recipe
-from boutline.data.recording import Array, Recording
-from boutline.errors import InputError
-from boutline.hardware import choose_device, choose_dtype
+from boutline.data.recording import Recording
 from boutline.metrics.boundaries import MIN_AGREEMENT, ROUNDING, Truth, truth_from_labels
-from boutline.progress import track
-from boutline.training import Group, Stage, Trainer
+from boutline.nn.checkpoints import checkpoint_file, checksum
+from boutline.nn.devices import choose_device, choose_dtype
+from boutline.nn.trainer import Group, Stage, Trainer
 
-Watch = Callable[[BoundaryModel, int], Mapping[str, float] | None]
+Observer = Callable[[BoundaryModel, int], Mapping[str, float] | None]
 """Called with the model as it stands and the epochs done, from 0. Its result joins the history."""
 
 
@@ -61,14 +62,14 @@ class Batch(NamedTuple):
 
 def train(
     dataset: Dataset,
-    method: Method,
+    method: BoundaryMethod,
     *,
     split: int | None = None,
     labelled: Sequence[str] | None = None,
     seed: int = 0,
     preset: str | None = None,
     changes: Mapping[str, Any] | None = None,
-    checkpoint: Path | None = None,
+    checkpoints: Path | None = None,
 ) -> BoundaryModel:
     """Train on a split's training list. SBoCo uses `labelled`, or else all that are annotated."""
     settings = BoundarySettings.of(preset, changes or {})
@@ -76,26 +77,25 @@ def train(
     if method == "sboco":
         chosen = set(dataset.annotated if labelled is None else labelled)
         names = tuple(name for name in names if name in chosen)
-    recordings = [dataset.read(name, labels=method == "sboco") for name in track(names, "reading")]
+    recordings = [
+        dataset.read(name, labels=method == "sboco") for name in with_progress(names, "Reading")
+    ]
     truths = {
         r.name: truth_from_labels(r.labels, r.fps or 1.0)
         for r in recordings
         if r.labels is not None
     }
-    if checkpoint:
-        # Named after all that training depends on, so that no other run is resumed.
-        identity = zlib.crc32(repr((method, settings, seed, truths)).encode())
-        for recording in recordings:
-            facts = repr((identity, recording.name, recording.fps)).encode()
-            identity = zlib.crc32(np.ascontiguousarray(recording.features).data, zlib.crc32(facts))
-        checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-{identity:08x}")
+    checkpoint = None
+    if checkpoints:
+        features = checksum((f"{r.name} {r.fps}", r.features) for r in recordings)
+        checkpoint = checkpoint_file(checkpoints, settings, method, seed, truths, features)
     return fit(
         method, recordings, truths, settings, seed, recipe=dataset.recipe, checkpoint=checkpoint
     )
 
 
 def fit(
-    method: Method,
+    method: BoundaryMethod,
     recordings: Sequence[Recording],
     truths: Mapping[str, Truth] | None,
     settings: BoundarySettings,
@@ -103,7 +103,7 @@ def fit(
     *,
     recipe: Recipe | None = None,
     checkpoint: Path | None = None,
-    watch: Watch | None = None,
+    observer: Observer | None = None,
 ) -> BoundaryModel:
     """Train on `recordings`, whose own labels are never read. UBoCo drops `truths` unseen."""
     truths = (truths or {}) if method == "sboco" else {}
@@ -119,7 +119,7 @@ def fit(
         raise InputError("there is no recording to train on")
 
     first = recordings[0]
-    card = Card(
+    card = BoundaryCard(
         method=method,
         settings=settings,
         recipe=recipe or Recipe(width=first.features.shape[1], fps=first.fps),
@@ -138,7 +138,7 @@ def fit(
 
     def after_epoch(stage: str, done: int, epochs: int) -> Mapping[str, float]:
         merit = {"merit": model.tune(list(model.scan(held_out)), truths)} if held_out else {}
-        seen = (watch and watch(model, done)) or {}
+        seen = (observer and observer(model, done)) or {}
         return {key: value for key, value in seen.items() if key != "merit"} | merit
 
     dtype = choose_dtype(settings.precision, device)

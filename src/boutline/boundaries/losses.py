@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from boutline.losses import masked_mean
+from boutline.nn.losses import masked_mean
 
 
 def boco_pairs(cuts: Tensor, known: Tensor, gap: int) -> tuple[Tensor, Tensor]:

@@ -19,15 +19,17 @@ from boutline.boundaries.parsing import (
     parse_recursively,
     parse_threshold,
 )
-from boutline.boundaries.settings import BoundarySettings, Method, Parser
+from boutline.boundaries.settings import BoundaryMethod, BoundarySettings, Parser
 from boutline.boundaries.steps import Steps, real_steps, stacked, window_starts
+from boutline.core.arguments import as_path
+from boutline.core.arrays import Array
+from boutline.core.errors import InputError
+from boutline.core.model_folder import CARD, load_model, save_model
+from boutline.core.settings import Section
 from boutline.data.recipe import Recipe
-from boutline.data.recording import Array, Recording
-from boutline.errors import InputError
-from boutline.hardware import choose_device
+from boutline.data.recording import Recording
 from boutline.metrics.boundaries import Truth, count
-from boutline.settings import Section
-from boutline.store import CARD, load_model, save_model
+from boutline.nn.devices import choose_device
 
 KIND = "boundaries"
 THRESHOLDS = (0.01, 0.02, 0.03, *np.arange(1, 20) / 20)
@@ -35,10 +37,10 @@ TUNING_STEPS = 2
 """The tolerance at which thresholds are chosen: 5% of a ten-second clip."""
 
 
-class Card(Section):
+class BoundaryCard(Section):
     """What a model folder says besides its weights."""
 
-    method: Method
+    method: BoundaryMethod
     settings: BoundarySettings
     recipe: Recipe
     seed: int
@@ -52,7 +54,7 @@ class Card(Section):
         return Network(self.recipe.width, self.settings, decoder)
 
 
-class SavedCard(Card):
+class SavedCard(BoundaryCard):
     """The same, with what training found."""
 
     thresholds: dict[Parser, Annotated[float, Field(gt=0, lt=1)]]
@@ -73,7 +75,7 @@ class Scan:
 
 @dataclass(eq=False)
 class BoundaryModel:
-    card: Card
+    card: BoundaryCard
     network: Network
     thresholds: dict[Parser, float] = field(default_factory=dict)
     """By parser, the probability that a boundary must pass. It is 0.5 until tuned."""
@@ -143,15 +145,16 @@ class BoundaryModel:
         best, self.thresholds[parser] = max((f1(t), float(t)) for t in THRESHOLDS)
         return best
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path | str) -> None:
         card = self.card.model_dump(mode="json")
         card |= {"thresholds": self.thresholds, "history": self.history}
         weights = {key: value.cpu().numpy() for key, value in self.network.state_dict().items()}
         save_model(folder, KIND, card, weights)
 
     @classmethod
-    def load(cls, folder: Path, device: str = "auto") -> "BoundaryModel":
-        values, weights = load_model(folder, KIND)
+    def load(cls, folder: Path | str, device: str = "auto") -> "BoundaryModel":
+        folder = as_path("model", folder, "a model or the path of its folder")
+        values, weights, _ = load_model(folder, KIND)
         card = SavedCard.parse(values, folder / CARD)
         network = card.network()
         try:

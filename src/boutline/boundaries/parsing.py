@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d
 from boutline.boundaries.events import Boundaries
 from boutline.boundaries.recursion import cut_recursively, whole_scores
 from boutline.boundaries.settings import ParsingSettings
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 
 def block_sums(band: Array, longest: int) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from boutline.boundaries.events import Boundaries
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 Score = Callable[[Array, Array | int, Array | int], Array]
 """The scores of steps, given the starts and stops of the parts that hold them."""

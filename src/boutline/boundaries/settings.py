@@ -5,21 +5,24 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from boutline.errors import InputError, suggest
-from boutline.settings import Section, TrainingSettings
+from boutline.core.errors import InputError, did_you_mean
+from boutline.core.settings import Section, TrainingSettings
 
-Method = Literal["uboco", "sboco"]
+REVISIONS = {"uboco": 1, "sboco": 1, "no-model": 1, "nine-guesses": 1, "mean-spacing": 1}
+"""Raise one when the same seed gives other numbers, or when a default changes."""
+
+BoundaryMethod = Literal["uboco", "sboco"]
 Parser = Literal["rtp", "rtp-unpadded", "threshold", "maxima", "decoder"]
 Width = Annotated[int, Field(gt=0, le=8192)]
 
 
 class EncoderSettings(Section):
     width: Width = 64
-    """Channels of each of the four branches."""
+    """The number of channels in each of the four branches."""
     groups: Width = 4
-    """Similarity matrices per branch, each from an equal share of its channels."""
+    """The similarity matrices of each branch. Each comes from an equal share of its channels."""
     mixers: int = Field(default=1, ge=0, le=64)
-    """Mixer blocks in the long-range branch."""
+    """The number of Mixer blocks in the long-range branch."""
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -32,15 +35,15 @@ class DecoderSettings(Section):
     enabled: bool = True
     """Whether SBoCo has a decoder. Without one it learns by BoCo alone and parses by RTP."""
     widths: tuple[Width, ...] = Field(default=(16,), min_length=1, max_length=16)
-    """Channels of each residual stage over the matrices."""
+    """The number of channels in each residual stage over the matrices."""
     blocks: int = Field(default=1, gt=0, le=64)
-    """Residual blocks per stage."""
+    """The number of residual blocks in each of those stages."""
     layers: int = Field(default=1, ge=0, le=64)
-    """Transformer layers over the diagonal."""
+    """The number of transformer layers over the diagonal."""
     heads: Width = 2
-    """Attention heads."""
+    """The number of attention heads in each of those layers."""
     boco: float = Field(default=0.5, ge=0)
-    """Weight of the BoCo loss beside the cross-entropy."""
+    """The weight of the BoCo loss beside the cross-entropy."""
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -51,7 +54,7 @@ class DecoderSettings(Section):
 
 class ParsingSettings(Section):
     reach: int = Field(default=4, gt=0, le=256)
-    """Steps that the contrastive kernel sees on each side of its centre."""
+    """The contrastive kernel sees this many steps on each side of its centre."""
     shortest: int = Field(default=5, gt=0, le=10**9)
     """RTP does not cut a part of fewer steps (T1)."""
     contrast: float = Field(default=1.0, gt=0)
@@ -62,25 +65,25 @@ class ParsingSettings(Section):
 
 class BoundarySettings(TrainingSettings):
     step: float = Field(default=0.25, gt=0, le=10**6)
-    """Seconds per step. Rows are averaged in whole numbers to come nearest to it."""
+    """The seconds that a step lasts, as nearly as a whole number of rows allows."""
     window: int = Field(default=40, gt=0, le=1024)
-    """Steps that the network sees at once."""
+    """The number of steps that the network sees at once."""
     standardise: bool = True
     """Scale each feature by its mean and deviation in the training recordings."""
     gap: int = Field(default=8, gt=0, le=1024)
     """BoCo compares steps at most this far apart."""
     epochs: int = Field(default=20, ge=0, le=100_000)
-    """Passes over the training recordings."""
+    """The number of passes over the training recordings."""
     batch: int = Field(default=32, gt=0, le=4096)
-    """Windows per update."""
+    """The number of windows in a batch."""
     rate: float = Field(default=1e-3, gt=0)
-    """Learning rate of AdamW."""
+    """The learning rate of AdamW."""
     weight_decay: float = Field(default=0.01, ge=0)
-    """Weight decay of AdamW."""
+    """The weight decay of AdamW."""
     clip: float = Field(default=2.0, gt=0)
-    """Largest norm of the gradient."""
+    """The largest norm that the gradient may have."""
     held_out: float = Field(default=0.2, ge=0, lt=1)
-    """Share of the annotated recordings on which the decoder's epoch and threshold are chosen."""
+    """The share of the annotated recordings that chooses the decoder's epoch and threshold."""
     encoder: EncoderSettings = EncoderSettings()
     decoder: DecoderSettings = DecoderSettings()
     parsing: ParsingSettings = ParsingSettings()
@@ -95,7 +98,7 @@ class BoundarySettings(TrainingSettings):
     def of(cls, preset: str | None, *changes: Mapping[str, Any]) -> Self:
         """The defaults under a preset, then under `changes`."""
         if preset and preset not in PRESETS:
-            raise InputError(f"there is no preset '{preset}'. {suggest(preset, PRESETS)}")
+            raise InputError(f"there is no preset '{preset}'. {did_you_mean(preset, PRESETS)}")
         return cls.parse({}).changed(PRESETS[preset or "small"], *changes)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 CHUNK_VALUES = 2**17
 BLOCK = 32

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boutline.data.recording import Array, Recording
+from boutline.core.arrays import Array
+from boutline.data.recording import Recording
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from boutline.boundaries.events import Boundaries
 from boutline.boundaries.finding import Finding
-from boutline.errors import InputError
-from boutline.files import write_bytes
-from boutline.outputs.annotators import boris_project, elan_document
-from boutline.outputs.tables import csv_bytes
+from boutline.core.errors import InputError
+from boutline.core.files import write_bytes
+from boutline.data.formats.boris import boris_project
+from boutline.data.formats.elan import elan_document
+from boutline.predictions.tables import csv_bytes
 
 
 def table_lines(found: dict[str, Boundaries]) -> Iterator[str]:

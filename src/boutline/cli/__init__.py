@@ -5,7 +5,7 @@ import sys
 import typer
 
 from boutline.cli import bench, boundaries, inspect, predict, report, score, suggest, train
-from boutline.errors import InputError
+from boutline.core.errors import InputError
 
 app = typer.Typer(
     help="Cut long recordings into actions with few labels or none.",

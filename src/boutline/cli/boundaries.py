@@ -1,3 +1,4 @@
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -45,9 +46,9 @@ def boundaries(
 
     from boutline.boundaries.finding import check_request, examine_file
     from boutline.boundaries.writing import table_lines, write_annotation
+    from boutline.core.errors import InputError
+    from boutline.core.progress import note
     from boutline.data.video import is_video
-    from boutline.errors import InputError
-    from boutline.progress import note
 
     check_request(fps, detail)
     if (labels or kind != Format.csv) and not annotate:
@@ -91,9 +92,9 @@ def boundaries(
 
 def _named(paths: list[Path]) -> dict[str, Path]:
     """A name for each file: its recording's, with a number and its ending if two share that."""
-    from boutline.data.pairing import name_files
+    from boutline.data.study.pairing import name_files
 
-    distinct = {path.resolve(): path for path in paths}.values()
+    distinct = {os.path.realpath(path): path for path in paths}.values()
     return {
         name if len(files) == 1 else f"{name}.{number}{path.suffix}": path
         for name, files in name_files(distinct).items()

@@ -10,8 +10,8 @@ def inspect(
     dataset: Annotated[Path, typer.Argument(help="A folder of recordings, or its dataset.yaml.")],
 ) -> None:
     """Show what was read, paired and left out. With no dataset.yaml, print one to start from."""
-    from boutline import inspection
-    from boutline.progress import note
+    from boutline.core.progress import note
+    from boutline.data.study import inspection
 
     result = inspection.inspect(dataset)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -15,10 +15,10 @@ def predict(
     ] = None,
 ) -> None:
     """Label recordings, and list their bouts and what to check."""
-    from boutline import verbs
-    from boutline.errors import InputError
+    from boutline import api
+    from boutline.core.errors import InputError
 
-    outcome = verbs.predict(model, dataset, output, split=split, fps=fps)
+    outcome = api.predict(model, dataset, output, split=split, fps=fps)
     done = len(outcome.predicted) + len(outcome.unchanged)
     if done:
         already = f" ({len(outcome.unchanged)} already there)" if outcome.unchanged else ""

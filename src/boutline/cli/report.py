@@ -23,7 +23,7 @@ def report(
     ] = None,
 ) -> None:
     """Measure behaviour and compare groups, on one HTML page."""
-    from boutline.progress import note
+    from boutline.core.progress import note
     from boutline.report.page import make_report, tables_folder, warnings_of
 
     analysis = make_report(dataset, predictions, output, width=width, interval=interval, fps=fps)

@@ -20,11 +20,11 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Compare predictions with the annotations: segmental F1, Edit and accuracy."""
-    from boutline import verbs
+    from boutline import api
     from boutline.metrics.segments import METRICS
 
     names = None if ignore is None else next(csv.reader([ignore], skipinitialspace=True))
-    result = verbs.score(dataset, predictions, split=split, ignore=names)
+    result = api.score(dataset, predictions, split=split, ignore=names)
     if as_json:
         counts = {key: len(getattr(result, key)) for key in ("scored", "unannotated", "trained_on")}
         print(json.dumps({**result.metrics, "ignored": result.ignored, **counts}))

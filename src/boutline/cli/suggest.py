@@ -14,14 +14,18 @@ def suggest(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
 ) -> None:
     """Rank the recordings to annotate next. It needs no model and no annotation."""
-    from boutline import verbs
+    from boutline import api
 
-    found = verbs.suggest(dataset, model, count=count, split=split)
+    found = api.suggest(dataset, model, count=count, split=split)
     if as_json:
-        print(json.dumps([asdict(own) for own in found]))
+        print(json.dumps([asdict(suggestion) for suggestion in found]))
         return
     print("Annotate these, in this order:")
-    width = max(len(own.name) for own in found)
-    for place, own in enumerate(found, 1):
-        length = f"{own.seconds / 60:.1f} min" if own.seconds else f"{own.frames} frames"
-        print(f"{place:3}. {own.name:{width}}  {length}")
+    width = max(len(suggestion.name) for suggestion in found)
+    for place, suggestion in enumerate(found, 1):
+        length = (
+            f"{suggestion.seconds / 60:.1f} min"
+            if suggestion.seconds
+            else f"{suggestion.frames} frames"
+        )
+        print(f"{place:3}. {suggestion.name:{width}}  {length}")

@@ -38,13 +38,13 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on the annotated recordings, and on the rest without labels."""
-    from boutline import verbs
-    from boutline.errors import InputError
-    from boutline.settings import parse_assignments
+    from boutline import api
+    from boutline.core.errors import InputError
+    from boutline.core.settings import parse_assignments
 
     if labelled and labelled_name:
         raise InputError("give --labelled or --labelled-name, not both")
-    model = verbs.train(
+    model = api.train(
         dataset,
         output,
         method=method,

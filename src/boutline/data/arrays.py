@@ -1,55 +1,67 @@
-"""Feature arrays in .npy files, mapped rather than loaded."""
+"""Files that hold their features already: .npy arrays and tables."""
 
-import sys
-from functools import cache
+from collections.abc import Collection
 from pathlib import Path
 
-import numpy as np
+from boutline.core.arrays import Array, average_to
+from boutline.core.errors import InputError
+from boutline.core.limits import check_limit
+from boutline.data.extractor import Source
+from boutline.data.formats.features import read_feature_table
+from boutline.data.formats.npy import check_finite, open_array
+from boutline.data.formats.plain import table_of_numbers
+from boutline.data.recipe import Recipe
+from boutline.data.recording import Recording
+from boutline.data.study.description import Description
 
-from boutline.data.recording import Array
-from boutline.errors import InputError
 
-BLOCK = 1 << 22
-"""Values handled at a time, so that memory does not grow with a recording."""
-
-
-def open_array(path: Path, ndim: int = 2) -> Array:
-    """The numbers in a .npy file. An array of objects is refused, never unpickled."""
-    _allow_many_files()
+def stored_array(path: Path) -> Array:
+    """A .npy file as it is stored, with one column if it has a single axis."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise InputError(error.strerror or str(error), path) from error
-    except (ValueError, EOFError) as error:
-        raise InputError(f"not a whole .npy array of numbers ({error})", path) from error
-    if array.dtype.kind not in "fiub" or array.ndim != ndim or not array.size:
-        found = f"{array.dtype} of shape {array.shape}"
-        raise InputError(f"expected a {ndim}-D array of numbers, found {found}", path)
-    return np.asarray(array)
+        return open_array(path)
+    except InputError as error:
+        try:
+            return open_array(path, ndim=1)[:, None]
+        except InputError:
+            raise error from None
 
 
-def blocks(features: Array) -> list[slice]:
-    """Consecutive stretches of time that cover (time, dim) `features`."""
-    rows = max(1, BLOCK // features.shape[1])
-    return [slice(i, min(i + rows, len(features))) for i in range(0, len(features), rows)]
+class ArrayExtractor:
+    description = "an array or table of features"
+
+    def recipe(self, source: Source, about: Description, behaviours: Collection[str]) -> Recipe:
+        width = stored_array(source.path).shape[1]
+        return Recipe(width=width, fps=source.fps, source_fps=source.fps)
+
+    def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
+        values = self._checked_values(source, recipe)
+        check_finite(values, source.path)
+        rows = source.rows(len(values), recipe)
+        fps = source.fps and source.fps * rows / len(values)
+        return Recording(name, average_to(values, rows), fps, source_frames=len(values))
+
+    def frames(self, source: Source, recipe: Recipe | None) -> int:
+        assert recipe
+        return len(self._checked_values(source, recipe))
+
+    def _values(self, path: Path, recipe: Recipe) -> Array:
+        """(frames, dim), whichever way round the file has it."""
+        values = stored_array(path)
+        return values.T if values.shape[1] != recipe.width == len(values) else values
+
+    def _checked_values(self, source: Source, recipe: Recipe) -> Array:
+        values = self._values(source.path, recipe)
+        check_limit("frames", len(values), source.path)
+        check_limit("features", values.shape[1], source.path)
+        source.check_width(values, recipe)
+        return values
 
 
-def check_finite(features: Array, path: Path) -> None:
-    for block in blocks(features):
-        finite = np.isfinite(features[block])
-        if not finite.all():
-            frame, column = np.argwhere(~finite)[0]
-            what = "NaN" if np.isnan(features[block][frame, column]) else "infinite"
-            raise InputError(f"feature {column} of frame {block.start + frame} is {what}", path)
+class TableExtractor(ArrayExtractor):
+    def recipe(self, source: Source, about: Description, behaviours: Collection[str]) -> Recipe:
+        table = table_of_numbers(source.path)
+        values, columns = read_feature_table(table, about.columns, behaviours)
+        return Recipe(width=values.shape[1], fps=source.fps, source_fps=source.fps, columns=columns)
 
-
-@cache
-def _allow_many_files() -> None:
-    """Each map keeps its file open, and Breakfast has more than a shell allows by default."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 10_240 if sys.platform == "darwin" else hard  # macOS refuses its stated limit
-        if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    def _values(self, path: Path, recipe: Recipe) -> Array:
+        return read_feature_table(table_of_numbers(path), recipe.columns)[0]

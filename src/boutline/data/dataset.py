@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
+from boutline.core.arguments import check_optional
+from boutline.core.arrays import resample
+from boutline.core.errors import InputError, did_you_mean
+from boutline.data.labels import Labels, Track
 from boutline.data.recipe import Recipe
-from boutline.data.recording import Labels, Recording
-from boutline.errors import InputError
+from boutline.data.recording import Recording
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,8 @@ class Dataset(ABC):
     names: tuple[str, ...]
     annotated: tuple[str, ...]
     """The recordings that have an annotation."""
-    classes: tuple[str, ...]
-    ignore: tuple[str, ...] = ()
-    """Classes left out of Edit and F1 unless the user says otherwise."""
+    tracks: Mapping[str, Track]
+    """There is at least one. Wherever no track is named, the first is meant."""
     splits: Mapping[int, Split] = field(default_factory=dict)
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By recording: `group` and `animal`, where known."""
@@ -37,16 +40,54 @@ class Dataset(ABC):
         """The recipe that `read` follows: the one given on opening, or the dataset's own."""
 
     @abstractmethod
-    def read(self, name: str, *, labels: bool = True) -> Recording:
-        """One recording, checked. With `labels=False`, its annotation is not even opened."""
+    def _read_features(self, name: str) -> Recording:
+        """One recording, checked, without labels."""
 
     @abstractmethod
-    def labels(self, name: str) -> Labels | None:
-        """One label per source frame, or None if the recording has no annotation."""
+    def _read_labels(self, name: str, track: str) -> Labels | None:
+        """What `labels` returns, for a track that exists."""
 
     @abstractmethod
     def files(self) -> list[Path]:
         """Every file that the dataset's content depends on."""
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.tracks[self.track_named(None)].classes
+
+    @property
+    def ignore(self) -> tuple[str, ...]:
+        return self.tracks[self.track_named(None)].ignore
+
+    def track_named(self, track: str | None) -> str:
+        """`track` if the dataset has it, or for None the name of the first."""
+        if track is not None and track not in self.tracks:
+            cause = f"there is no track '{track}'. {did_you_mean(track, self.tracks)}"
+            raise InputError(cause, self.root)
+        return track or next(iter(self.tracks))
+
+    def read(self, name: str, *, labels: bool = True) -> Recording:
+        """One recording, checked. With `labels=False`, its annotation is not even opened."""
+        self._check_name(name)
+        recording, tracks = self._read_features(name), {}
+        for track in self.tracks if labels else ():
+            if (known := self.labels(name, track)) is not None:
+                tracks[track] = resample(known, len(recording))
+        return replace(recording, tracks=tracks)
+
+    def labels(self, name: str, track: str | None = None) -> Labels | None:
+        """One label per source frame, or None if the recording has no annotation on the track."""
+        self._check_name(name)
+        return self._read_labels(name, self.track_named(track))
+
+    def _check_name(self, name: str) -> None:
+        if not (isinstance(name, str) and name in self._names):
+            cause = f"there is no recording '{name}'. {did_you_mean(str(name), self.names)}"
+            raise InputError(cause, self.root)
+
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.names)
 
     def fps(self, name: str) -> float | None:
         """Source frames per second, where known."""
@@ -54,6 +95,7 @@ class Dataset(ABC):
 
     def split(self, number: int | None) -> Split:
         """A numbered split. With no number, both lists hold every recording."""
+        check_optional(int, split=number)
         if number is None:
             return Split(self.names, self.names)
         if number not in self.splits:

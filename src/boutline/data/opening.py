@@ -6,15 +6,16 @@ Each kind is imported on use, so that the MS-TCN layout needs no pandas.
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from boutline.core.arguments import as_path, check_optional, wrong_type
+from boutline.core.errors import InputError
+from boutline.data.benchmarks.mstcn import MstcnFolder, is_mstcn
+from boutline.data.benchmarks.prepared import INDEX, PreparedFolder
 from boutline.data.dataset import Dataset
-from boutline.data.mstcn import MstcnFolder, is_mstcn
-from boutline.data.prepared import INDEX, PreparedFolder
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
-from boutline.errors import InputError
 
 if TYPE_CHECKING:
-    from boutline.data.lab import LabFolder
+    from boutline.data.study.folder import StudyFolder
 
 DESCRIPTIONS = ("dataset.yaml", "dataset.yml")
 
@@ -28,7 +29,10 @@ def open_dataset(
     single one, then serves too, and faults in annotations are shown but stop nothing. `fps` is
     the files' frame rate, in place of the one in dataset.yaml.
     """
-    path = Path(path)
+    path = as_path("dataset", path, "a path (arrays go to `boutline.Segmenter`)")
+    check_optional(float, fps=fps)
+    if not (recipe is None or isinstance(recipe, Recipe)):
+        raise wrong_type("recipe", "a model's `card.recipe`", recipe)
     if not path.exists():
         raise InputError("there is no such file or folder", path)
     if not description_of(path):
@@ -43,13 +47,13 @@ def open_dataset(
                 cause + "`boutline inspect` prints a dataset.yaml to start from.", path
             )
 
-    from boutline.progress import note
+    from boutline.core.progress import note
 
-    folder = open_lab(path, recipe, fps)
-    problems = folder.catalogue.problems
+    folder = open_study(path, recipe, fps)
+    problems = folder.index.problems
     if problems and not recipe:
         raise InputError("\n".join(problems))
-    for message in (*problems, *folder.catalogue.notes):
+    for message in (*problems, *folder.index.notes):
         note(message)
     folder.quiet = False
     return folder
@@ -62,12 +66,12 @@ def description_of(path: Path) -> Path | None:
     return next((path / name for name in DESCRIPTIONS if (path / name).is_file()), None)
 
 
-def open_lab(path: Path, recipe: Recipe | None = None, fps: float | None = None) -> "LabFolder":
-    """A lab's dataset, with its problems and notes collected in its catalogue and not shown."""
-    from boutline.data.catalogue import Catalogue
-    from boutline.data.description import Description
-    from boutline.data.discovery import files_to_predict
-    from boutline.data.lab import LabFolder
+def open_study(path: Path, recipe: Recipe | None = None, fps: float | None = None) -> "StudyFolder":
+    """A lab's dataset, with its problems and notes collected in its index and not shown."""
+    from boutline.data.study.description import Description
+    from boutline.data.study.discovery import files_to_predict
+    from boutline.data.study.folder import StudyFolder
+    from boutline.data.study.index import StudyIndex
 
     notes: list[str] = []
     if file := description_of(path):
@@ -79,23 +83,24 @@ def open_lab(path: Path, recipe: Recipe | None = None, fps: float | None = None)
         about = Description(features=tuple(str(file.relative_to(root)) for file in files))
     if fps is not None:
         about = about.changed({"fps": fps})
-    catalogue = Catalogue(about, root, file)
-    catalogue.notes += notes
-    unrated = any("fps" not in catalogue.metadata.get(name, {}) for name in catalogue.sources)
+    index = StudyIndex(about, root, file)
+    index.notes += notes
+    unrated = any("fps" not in index.metadata.get(name, {}) for name in index.sources)
     if recipe and recipe.source_fps and not about.fps and unrated:
-        catalogue.about = catalogue.about.changed({"fps": recipe.source_fps})
-        catalogue.notes.append(_assumed(recipe))
-    return LabFolder.open(catalogue, recipe)
+        index.about = index.about.changed({"fps": recipe.source_fps})
+        index.notes.append(_assumed(recipe))
+    return StudyFolder.open(index, recipe)
 
 
 def read_features(
     path: Path | str, recipe: Recipe | None = None, fps: float | None = None
 ) -> tuple[Recording, Recipe]:
     """One file of pose, features or video, with the recipe that it was read by."""
-    from boutline.data.description import Description
-    from boutline.data.pairing import recording_name
-    from boutline.data.sources import Source
-    from boutline.progress import note
+    from boutline.core.progress import note
+    from boutline.data.extractor import Source
+    from boutline.data.sources import EXTRACTORS, kind_of, read_source
+    from boutline.data.study.description import Description
+    from boutline.data.study.pairing import recording_name
 
     path = Path(path)
     about = Description.parse({"features": path.name, "fps": fps})
@@ -103,8 +108,8 @@ def read_features(
         note(_assumed(recipe))
         fps = recipe.source_fps
     source = Source(path, fps)
-    recipe = recipe or source.own_recipe(about)
-    return source.read(recording_name(path.name), recipe), recipe
+    recipe = recipe or EXTRACTORS[kind_of(path)].recipe(source, about, ())
+    return read_source(source, recording_name(path.name), recipe), recipe
 
 
 def _assumed(recipe: Recipe) -> str:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from boutline.data.recording import Array, Labels
+from boutline.core.arrays import Array
+from boutline.data.labels import Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from boutline.core.settings import Section
 from boutline.data.video_recipe import VideoRecipe
-from boutline.settings import Section
 
 
 class PoseRecipe(Section):

@@ -1,39 +1,39 @@
-"""A recording: features in time, with or without labels."""
+"""A recording: features in time, with labels on any number of tracks."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
-Labels = NDArray[np.integer[Any]]
-
-UNANNOTATED = -1
-"""The label of a frame that nobody annotated."""
-
-
-def resample(values: Array, length: int) -> Array:
-    """Stretch `values` along time to `length` rows, each taking the row under its centre."""
-    if len(values) == length:
-        return values
-    return values[(2 * np.arange(length) + 1) * len(values) // (2 * length)]
+from boutline.core.arrays import Array
+from boutline.data.labels import MAIN_TRACK, Labels
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     name: str
     features: Array
-    """(time, dim), finite. May be a memory map."""
+    """(rows, dim), finite. It may be a memory map."""
     fps: float | None = None
     """Rows of `features` per second, where known."""
-    labels: Labels | None = None
-    """(time,) class indices, or `UNANNOTATED`."""
     source_frames: int | None = None
     """Frames in the source file, if `features` cover its duration at another rate."""
+    tracked: Array | None = None
+    """(rows,): whether every animal has a tracked point. It is None for all but pose files."""
+    tracks: Mapping[str, Labels] = field(default_factory=dict)
+    """(rows,) labels, for each track on which the recording is annotated."""
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @property
+    def labels(self) -> Labels | None:
+        """The labels of a recording that has one track, or None if it is not annotated."""
+        if len(self.tracks) > 1:
+            raise ValueError(f"'{self.name}' has several tracks. Choose one of its `tracks`.")
+        return next(iter(self.tracks.values()), None)
+
+    def with_labels(self, labels: Labels | None) -> "Recording":
+        """A copy that has these labels as its only track, or no labels."""
+        return replace(self, tracks={} if labels is None else {MAIN_TRACK: labels})
 
     @property
     def frames(self) -> int:

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boutline.data.recording import UNANNOTATED, Array, Labels
-from boutline.errors import InputError
+from boutline.core.arrays import Array
+from boutline.core.errors import InputError
+from boutline.data.labels import UNANNOTATED, Labels
 
+REVISION = 1
+"""Raise it when the same selection draws other recordings."""
 DRAWS = 2000
 
 
@@ -41,7 +44,7 @@ def choose_labelled(
     names = sorted(labels)
     shown = [np.unique(labels[name][labels[name] != UNANNOTATED]) for name in names]
     classes = np.unique(np.concatenate(shown))
-    present = np.array([np.isin(classes, own) for own in shown], dtype=int)
+    present = np.array([np.isin(classes, found) for found in shown], dtype=int)
     strata = np.unique([activity_of(n) if by_activity else "" for n in names], return_inverse=True)
     rng = np.random.default_rng([selection, count])
     best, covered = np.arange(count), -1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boutline.data.recording import UNANNOTATED, Labels
+from boutline.data.labels import UNANNOTATED, Labels
 from boutline.data.truth import Truth
 
 TOLERANCES = (0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5)

@@ -6,10 +6,12 @@ from textwrap import fill
 import numpy as np
 from pydantic import Field
 
-from boutline.data.recording import UNANNOTATED, Array, Labels
-from boutline.metrics.segments import METRICS, score, segments
-from boutline.settings import Section
+from boutline.core.arrays import Array
+from boutline.core.settings import Section
+from boutline.data.labels import UNANNOTATED, Labels, find_bouts
+from boutline.metrics.segments import METRICS, score
 
+MOST_FOLDS = 5
 FEW_RECORDINGS = 5
 FEW_BOUTS = 20
 POOR_F1 = 50.0
@@ -141,6 +143,16 @@ class Estimate(Section):
         )
 
 
+def folds(names: Sequence[str], metadata: Mapping[str, Mapping[str, str]]) -> list[list[str]]:
+    """Groups to hold out in turn. One animal's recordings go together, if there are others."""
+    units = [metadata.get(name, {}).get("animal") or name for name in names]
+    units = units if len(set(units)) > 1 else list(names)
+    count = min(MOST_FOLDS, len(set(units)))
+    fold_of = {unit: i % count for i, unit in enumerate(sorted(set(units)))}
+    pairs = list(zip(names, units, strict=True))
+    return [[n for n, unit in pairs if fold_of[unit] == i] for i in range(count)] * (count > 1)
+
+
 def estimate_from(
     held_out: Mapping[str, tuple[Labels, Labels]], classes: Sequence[str], ignore: Sequence[str]
 ) -> Estimate:
@@ -176,8 +188,8 @@ def _counts(truth: Labels, predicted: Labels, classes: int) -> Array:
         truth,
         predicted,
         truth[truth == predicted],
-        segments(truth).labels,
-        segments(predicted).labels,
+        find_bouts(truth).labels,
+        find_bouts(predicted).labels,
     )
     return np.stack([np.bincount(part[part != UNANNOTATED], minlength=classes) for part in parts])
 

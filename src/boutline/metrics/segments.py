@@ -1,41 +1,27 @@
 """Segmental F1, Edit and accuracy, as the action segmentation benchmarks define them."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from boutline.data.recording import UNANNOTATED, Labels
+from boutline.data.labels import UNANNOTATED, Bouts, Labels, find_bouts
+
+REVISION = 1
+"""Raise it when the same labels get other scores, here or in `boundaries.py`."""
 
 OVERLAPS = {"f1_10": 0.1, "f1_25": 0.25, "f1_50": 0.5}
 METRICS = {"f1_10": "F1@10", "f1_25": "F1@25", "f1_50": "F1@50", "edit": "Edit", "accuracy": "Acc"}
 
 
-class Segments(NamedTuple):
-    """Maximal runs of one label, each covering [start, end)."""
-
-    labels: Labels
-    starts: Labels
-    ends: Labels
-
-
-def segments(labels: Labels, ignore: Collection[int] = ()) -> Segments:
-    """The runs of `labels`. Ignored and unannotated runs go, without joining their neighbours."""
-    starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
-    ends = np.r_[starts, len(labels)][1:]
-    keep = ~np.isin(labels[starts], [UNANNOTATED, *ignore])
-    return Segments(labels[starts][keep], starts[keep], ends[keep])
-
-
-def edit_score(truth: Segments, predicted: Segments) -> float:
+def edit_score(truth: Bouts, predicted: Bouts) -> float:
     return 100 * Levenshtein.normalized_similarity(truth.labels.tolist(), predicted.labels.tolist())
 
 
-def best_overlaps(truth: Segments, predicted: Segments) -> tuple[Labels, np.ndarray]:
-    """For each predicted segment that meets a true one of its class: the best such, and its IoU.
+def best_overlaps(truth: Bouts, predicted: Bouts) -> tuple[Labels, np.ndarray]:
+    """For each predicted bout that meets a true one of its class: the best such, and its IoU.
 
-    Only segments that meet are paired, so the work is linear in their number.
+    Only bouts that meet are paired, so the work is linear in their number.
     """
     first = np.searchsorted(truth.ends, predicted.starts, side="right")
     counts = np.searchsorted(truth.starts, predicted.ends) - first
@@ -51,8 +37,8 @@ def best_overlaps(truth: Segments, predicted: Segments) -> tuple[Labels, np.ndar
     return t[best], iou[best]
 
 
-def hits(truth: Segments, predicted: Segments) -> Labels:
-    """True positives at each of `OVERLAPS`. A true segment can be claimed once."""
+def hits(truth: Bouts, predicted: Bouts) -> Labels:
+    """True positives at each of `OVERLAPS`. A true bout can be claimed once."""
     claimed, iou = best_overlaps(truth, predicted)
     return np.array([len(np.unique(claimed[iou >= overlap])) for overlap in OVERLAPS.values()])
 
@@ -69,11 +55,11 @@ def score(pairs: Iterable[tuple[Labels, Labels]], ignore: Collection[int] = ()) 
         annotated = truth != UNANNOTATED
         if not annotated.any():
             continue
-        true_runs = segments(truth, ignore)
-        predicted_runs = segments(np.where(annotated, predicted, UNANNOTATED), ignore)
-        found += hits(true_runs, predicted_runs)
-        total += len(true_runs.labels) + len(predicted_runs.labels)
-        edits.append(edit_score(true_runs, predicted_runs))
+        true_bouts = find_bouts(truth, ignore)
+        predicted_bouts = find_bouts(np.where(annotated, predicted, UNANNOTATED), ignore)
+        found += hits(true_bouts, predicted_bouts)
+        total += len(true_bouts.labels) + len(predicted_bouts.labels)
+        edits.append(edit_score(true_bouts, predicted_bouts))
         correct += int((truth == predicted)[annotated].sum())
         frames += int(annotated.sum())
     if not frames:

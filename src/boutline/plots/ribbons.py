@@ -9,7 +9,8 @@ from matplotlib.figure import FigureBase
 from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 
-from boutline.data.recording import Labels, resample
+from boutline.core.arrays import resample
+from boutline.data.labels import Labels
 
 COLUMNS = 2400
 """Frames drawn across the longest band: more than a page or screen resolves."""

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from boutline.boundaries.events import Boundaries
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 SQUARE = 120
 """Up to this many steps, the matrix is drawn whole. Past it, as a strip along the diagonal."""

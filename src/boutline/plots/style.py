@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from boutline.files import atomic_file
+from boutline.core.files import atomic_file
 
 NEUTRAL = "#d9d9d9"
 

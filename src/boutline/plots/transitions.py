@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from boutline.data.recording import Array
+from boutline.core.arrays import Array
 
 MOST_CLASSES_WITH_NUMBERS = 20
 

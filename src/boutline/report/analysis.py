@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boutline.behaviour.budget import Budget
-from boutline.behaviour.groups import Comparison, Unit, compare_groups
-from boutline.behaviour.transitions import INTERVAL, transition_counts, transition_shares
-from boutline.data.recording import Array
-from boutline.errors import InputError
+from boutline.analysis.groups import Comparison, Unit, compare_groups
+from boutline.analysis.measures import TimeBudget
+from boutline.analysis.transitions import INTERVAL, transition_counts, transition_shares
+from boutline.core.arrays import Array
+from boutline.core.errors import InputError
 from boutline.report.study import Session, Study
 
 MOST_BINS = 2_000
@@ -30,7 +30,7 @@ class Measure(NamedTuple):
 TRANSITION = Measure("transition_percent", "Transition (%)")
 
 
-def measures(budget: Budget, timed: bool) -> dict[Measure, Array]:
+def measures(budget: TimeBudget, timed: bool) -> dict[Measure, Array]:
     """The four measures, in a form that compares between recordings of any length."""
     unit, span, per = ("s", 60, "minute") if timed else ("frames", 1000, "1000 frames")
     return {
@@ -44,8 +44,8 @@ def measures(budget: Budget, timed: bool) -> dict[Measure, Array]:
 class Tally(NamedTuple):
     """What was counted in one recording, or in all of an animal's."""
 
-    whole: Budget
-    binned: Budget
+    whole: TimeBudget
+    binned: TimeBudget
     transitions: Array
 
 
@@ -84,8 +84,8 @@ def analyse(study: Study, width: float | None = None, interval: int = INTERVAL) 
     count = len(study.classes)
     tallies = {
         s: Tally(
-            Budget.of(s.labels, count, s.rate),
-            Budget.of(s.labels, count, s.rate, width),
+            TimeBudget.of(s.labels, count, s.rate),
+            TimeBudget.of(s.labels, count, s.rate, width),
             transition_counts(s.labels, count, max(1, round(interval * s.rate / rate))),
         )
         for s in study.sessions
@@ -122,7 +122,9 @@ def _animals(tallies: dict[Session, Tally]) -> list[Animal]:
     animals = []
     for (name, group), sessions in members.items():
         whole, binned, transitions = zip(*(tallies[session] for session in sessions), strict=True)
-        tally = Tally(Budget.pooled(whole), Budget.pooled(binned), np.sum(transitions, axis=0))
+        tally = Tally(
+            TimeBudget.pooled(whole), TimeBudget.pooled(binned), np.sum(transitions, axis=0)
+        )
         animals.append(Animal(name, group, sessions, tally))
     return animals
 

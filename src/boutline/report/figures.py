@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
-from boutline.behaviour.budget import mean_of_known
-from boutline.behaviour.transitions import transition_shares
+from boutline.analysis.measures import mean_of_known
+from boutline.analysis.transitions import transition_shares
 from boutline.plots.ribbons import draw_ribbons
 from boutline.plots.style import class_colours
 from boutline.plots.transitions import draw_transitions

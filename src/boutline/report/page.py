@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from boutline.behaviour.budget import mean_of_known
-from boutline.behaviour.permutation import ALPHA
-from boutline.behaviour.transitions import INTERVAL
+from boutline.analysis.measures import mean_of_known
+from boutline.analysis.permutation import ALPHA
+from boutline.analysis.transitions import INTERVAL
+from boutline.core.arguments import as_path, check_optional, check_whole_number
+from boutline.core.errors import InputError
+from boutline.core.files import real_path, write_text
 from boutline.data.dataset import Dataset
 from boutline.data.opening import open_dataset
-from boutline.errors import InputError
-from boutline.files import write_text
 from boutline.metrics.segments import METRICS
-from boutline.outputs.manifest import read_manifest
-from boutline.outputs.receipts import Receipt
 from boutline.plots.style import class_colours
+from boutline.predictions.manifest import read_manifest
+from boutline.predictions.receipts import Receipt
 from boutline.report import figures
 from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
 from boutline.report.study import listed, load_study
@@ -37,7 +38,7 @@ def tables_folder(path: Path) -> Path:
 
 def _check_destination(path: Path) -> None:
     """Refuse a place where a report would destroy anything but an earlier report."""
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+    if path.suffix.lower() not in (".html", ".htm") or real_path(path).is_dir():
         raise InputError("a report is a file whose name ends in .html", path)
     if path.exists() and path.stat().st_size and SIGNATURE not in path.read_bytes():
         raise InputError(
@@ -46,16 +47,19 @@ def _check_destination(path: Path) -> None:
 
 
 def make_report(
-    dataset: Dataset | Path,
-    predictions: Path | None,
-    output: Path,
+    dataset: Dataset | Path | str,
+    predictions: Path | str | None,
+    output: Path | str,
     *,
     width: float | None = None,
     interval: int = INTERVAL,
     fps: float | None = None,
 ) -> Analysis:
     """Write the page and its tables, from a folder of predictions or else from the annotations."""
-    _check_destination(output)
+    check_optional(float, width=width, fps=fps)
+    check_whole_number("interval", interval, 1)
+    predictions = None if predictions is None else as_path("predictions", predictions)
+    _check_destination(output := as_path("output", output))
     if not isinstance(dataset, Dataset):
         manifest = read_manifest(predictions) if predictions else None
         dataset = open_dataset(dataset, manifest.recipe if manifest else None, fps=fps)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from boutline.data.annotation import to_frame
+from boutline.core.errors import InputError
 from boutline.data.dataset import Dataset
-from boutline.data.recording import UNANNOTATED, Labels
-from boutline.errors import InputError
-from boutline.outputs.labels import predicted_file, read_predicted
-from boutline.outputs.manifest import Manifest, read_manifest
-from boutline.outputs.receipts import digest
+from boutline.data.formats.annotation import to_frame
+from boutline.data.labels import UNANNOTATED, Labels
+from boutline.predictions.labels import predicted_file, read_predicted
+from boutline.predictions.manifest import Manifest, read_manifest
+from boutline.predictions.receipts import digest
 
 PREDICTED, ANNOTATED = "predicted", "annotated"
 TRAINED_ON, EDITED = "predicted, trained on", "predicted, then edited"

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from boutline.behaviour.budget import Budget
-from boutline.behaviour.permutation import ALPHA
-from boutline.behaviour.transitions import transition_shares
-from boutline.outputs.tables import csv_bytes
+from boutline.analysis.measures import TimeBudget
+from boutline.analysis.permutation import ALPHA
+from boutline.analysis.transitions import transition_shares
+from boutline.predictions.tables import csv_bytes
 from boutline.report.analysis import Analysis, measures
 from boutline.report.study import Session, Study
 
@@ -92,9 +92,9 @@ def _about(session: Session) -> Row:
     return {"recording": s.name, "animal": s.animal, "group": s.group, "source": s.source}
 
 
-def _budget_rows(budget: Budget, study: Study, place: int) -> Iterator[Row]:
+def _budget_rows(budget: TimeBudget, study: Study, place: int) -> Iterator[Row]:
     """A row per behaviour, for one bin."""
-    budget = Budget(*(part[place] for part in budget))
+    budget = TimeBudget(*(part[place] for part in budget))
     columns = {
         f"observed_{_unit(study)}": budget.observed,
         f"time_{_unit(study)}": budget.time,

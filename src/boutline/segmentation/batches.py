@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from boutline.data.recording import UNANNOTATED, Array, Labels
+from boutline.core.arrays import Array
+from boutline.data.labels import UNANNOTATED, Labels, is_annotated, pool_labels
 from boutline.data.subsets import activity_of
+from boutline.nn.packing import Packing, bucket
 from boutline.segmentation.corpus import Corpus, max_pool
-from boutline.segmentation.packing import Packing, bucket
 
 
 class Piece(NamedTuple):
@@ -36,33 +37,26 @@ class Batch:
         return self.packing.tensor(self.labels)
 
 
-def pool_labels(labels: Labels, window: int) -> Labels:
-    """The commonest label of each `window` frames."""
-    steps, kinds = -(-len(labels) // window), int(labels.max()) + 2
-    cells = np.arange(len(labels)) // window * kinds + labels + 1
-    return np.bincount(cells, minlength=steps * kinds).reshape(steps, kinds).argmax(1) - 1
-
-
 @dataclass
 class Loader:
     """Batches of the whole corpus without labels, or else of what `labels` covers."""
 
     corpus: Corpus
     labels: Mapping[str, Labels] | None
-    window: int
     longest: int
-    """Steps in a piece, at most."""
+    """The most steps in a piece."""
     size: int
+    """The pieces in a batch."""
     dtype: torch.dtype
 
     def __post_init__(self) -> None:
         self.pieces = []
         for name in sorted(self.corpus.features if self.labels is None else self.labels):
             frames = len(self.corpus.features[name])
-            count = math.ceil(frames / (self.longest * self.window))
+            count = math.ceil(frames / (self.longest * self.corpus.window))
             for i in range(count):
                 start, end = frames * i // count, frames * (i + 1) // count
-                if self.labels is None or (self.labels[name][start:end] != UNANNOTATED).any():
+                if self.labels is None or is_annotated(self.labels[name][start:end]):
                     self.pieces.append(Piece(name, start, end))
 
     def __len__(self) -> int:
@@ -92,6 +86,6 @@ class Loader:
     def _draw_window(self, piece: Piece, rng: np.random.Generator) -> int:
         """Half the time, log-uniform from half to twice the window, as far as the piece allows."""
         if rng.random() < 0.5:
-            return self.window
-        least = max(self.window / 2, math.ceil((piece.end - piece.start) / self.longest))
-        return round(math.exp(rng.uniform(math.log(least), math.log(2 * self.window))))
+            return self.corpus.window
+        least = max(self.corpus.window / 2, math.ceil((piece.end - piece.start) / self.longest))
+        return round(math.exp(rng.uniform(math.log(least), math.log(2 * self.corpus.window))))

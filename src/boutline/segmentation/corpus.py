@@ -1,22 +1,29 @@
 """The features of many recordings, standardised once and kept in half precision."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from boutline.data.arrays import blocks
-from boutline.data.recording import Array, Recording
-from boutline.errors import InputError
-from boutline.progress import track
+from boutline.core.arrays import Array, blocks
+from boutline.core.errors import InputError
+from boutline.core.progress import with_progress
+from boutline.data.labels import Labels, Track, find_bouts
+from boutline.data.recipe import Recipe
+from boutline.data.recording import Recording
+from boutline.nn.devices import choose_device
+from boutline.segmentation.settings import MethodSettings
 
 MEMORY = 2**30
 """Bytes of features to hold in memory. More go to a temporary file, which is mapped."""
 LARGEST = 60_000.0
 """Values are held within what half precision can store."""
+TYPICAL_STEPS = 500
+LONGEST_STEP_SECONDS = 0.7
+STEPS_PER_BOUT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,30 +60,74 @@ class Normaliser:
         return torch.cat(list(self.blocks(features)))
 
 
+@dataclass(frozen=True, eq=False)
 class Corpus:
-    """Recordings without their labels. `features[name]` is (time, dim)."""
+    """The training recordings, without their labels."""
 
-    def __init__(
-        self, recordings: Sequence[Recording], normaliser: Normaliser, device: torch.device
-    ) -> None:
-        self.normaliser, self.device = normaliser, device
-        self.width = len(normaliser.mean)
-        lengths = [len(recording) for recording in recordings]
-        shape, size = (sum(lengths), self.width), 2 * sum(lengths) * self.width
-        parts = (
-            part
-            for recording in track(recordings, "Loading features")
-            for part in normaliser.blocks(recording.features)
-        )
-        fits = device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 2
-        if fits or size <= MEMORY:
-            table = torch.empty(shape, dtype=torch.half, device=device if fits else "cpu")
-            start = 0
-            for part in parts:
-                table[start : (start := start + len(part))] = part
+    features: dict[str, Tensor]
+    """(rows, dim) for each recording, standardised, in half precision."""
+    normaliser: Normaliser
+    device: torch.device
+    """Where to train. The features lie there only if they fit."""
+    track: Track
+    recipe: Recipe
+    fps: float | None = None
+    """Rows per second, where known."""
+    window: int = 1
+    """The rows that are pooled into one step."""
+
+    @classmethod
+    def of(
+        cls, recordings: Sequence[Recording], track: Track, recipe: Recipe, settings: MethodSettings
+    ) -> "Corpus":
+        if settings.standardise:
+            normaliser = Normaliser.fit(recordings)
         else:
-            table = _spill(parts, shape)
-        self.features = dict(zip((r.name for r in recordings), table.split(lengths), strict=True))
+            normaliser = Normaliser.identity(recipe.width)
+        device = choose_device(settings.device)
+        features = load_features(recordings, normaliser, device)
+        corpus = cls(features, normaliser, device, track, recipe, recordings[0].fps)
+        return replace(corpus, window=settings.window or corpus.choose_window())
+
+    @property
+    def width(self) -> int:
+        return self.recipe.width
+
+    @property
+    def classes(self) -> int:
+        return len(self.track.classes)
+
+    def choose_window(self, labels: Iterable[Labels] = ()) -> int:
+        """About 500 steps to a recording, but none over 0.7 s, and four to a typical bout."""
+        limits = [round(float(np.median([len(x) for x in self.features.values()])) / TYPICAL_STEPS)]
+        if self.fps:
+            limits.append(int(LONGEST_STEP_SECONDS * self.fps))
+        if lengths := [length for known in labels for length in find_bouts(known).lengths]:
+            limits.append(int(np.median(lengths) / STEPS_PER_BOUT))
+        return max(1, min(limits))
+
+
+def load_features(
+    recordings: Sequence[Recording], normaliser: Normaliser, device: torch.device
+) -> dict[str, Tensor]:
+    """The features go to the GPU if they fit, or else into memory, or else into a mapped file."""
+    lengths, width = [len(recording) for recording in recordings], len(normaliser.mean)
+    shape, size = (sum(lengths), width), 2 * sum(lengths) * width
+    parts = (
+        part
+        for recording in with_progress(recordings, "Loading features")
+        for part in normaliser.blocks(recording.features)
+    )
+    fits = device.type == "cuda" and size < torch.cuda.mem_get_info(device)[0] / 2
+    if fits or size <= MEMORY:
+        table = torch.empty(shape, dtype=torch.half, device=device if fits else "cpu")
+        start = 0
+        for part in parts:
+            table[start : start + len(part)] = part
+            start += len(part)
+    else:
+        table = _spill(parts, shape)
+    return dict(zip((r.name for r in recordings), table.split(lengths), strict=True))
 
 
 def max_pool(features: Tensor, window: int) -> Tensor:

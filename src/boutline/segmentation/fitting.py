@@ -1,98 +1,126 @@
-"""From a dataset to a model: choose the labelled recordings, train, and estimate the error."""
+"""One fit, from a corpus and some labels to a model: pre-training, the method, then decoding."""
 
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
-from boutline.data.dataset import Dataset
-from boutline.data.recording import UNANNOTATED, Labels
-from boutline.errors import InputError
-from boutline.metrics.estimate import estimate_from
-from boutline.progress import note, track
-from boutline.segmentation import catalogue
-from boutline.segmentation.learner import Learner
+import numpy as np
+import torch
+from torch import Tensor
+
+from boutline.core.errors import InputError
+from boutline.data.labels import Labels, is_annotated, pool_labels
+from boutline.nn.checkpoints import checkpoint_file, checksum
+from boutline.segmentation.card import Card
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.decoding.tuning import fit_decoder
+from boutline.segmentation.method import Method
 from boutline.segmentation.model import Model
-from boutline.segmentation.settings import Settings
+from boutline.segmentation.predictor import Decoded, Predictor, predictor_class
+from boutline.segmentation.registry import METHODS, PRETRAININGS
+from boutline.segmentation.settings import MethodSettings
 
-MOST_FOLDS = 5
-
-
-def train(
-    dataset: Dataset,
-    method: str,
-    settings: Settings,
-    *,
-    split: int | None,
-    labelled: Sequence[str],
-    seed: int,
-    estimate: bool,
-    checkpoints: Path | None = None,
-) -> Model:
-    """Train on the split's training list, of which only `labelled` have their labels read."""
-    pretraining = catalogue.find(method).pretraining
-    if unread := _unread(method, settings):
-        note(f"The method '{method}' does not read the settings under: {', '.join(unread)}.")
-    names = dataset.split(split).train
-    recordings = {n: dataset.read(n, labels=n in labelled) for n in track(names, "Reading")}
-    labels = {
-        name: recording.labels
-        for name, recording in recordings.items()
-        if recording.labels is not None and (recording.labels != UNANNOTATED).any()
-    }
-    if not labels:
-        raise InputError("no training recording has an annotated frame", dataset.root)
-    learner = Learner.of(list(recordings.values()), dataset, settings, seed)
-    note(f"{len(labels)} of {len(names)} recordings are labelled; a step pools {learner.window}.")
-    identity = checkpoints and _identity(learner, method, labels)
-
-    def checkpoint(part: str) -> Path | None:
-        return checkpoints and checkpoints / f"{identity}-{part}.safetensors"
-
-    pretrained = learner.pretrain(pretraining, checkpoint("pretrain"))[0] if pretraining else None
-    model, _ = learner.fit(method, labels, pretrained, checkpoint("all"))
-    if not estimate:
-        return model
-
-    # A held-out recording stays in training without its labels, like those to be predicted.
-    held_out = {}
-    parts = folds(list(labels), dataset.metadata)
-    for i, fold in enumerate(parts, 1):
-        note(f"Error estimate {i} of {len(parts)}: holding out {', '.join(fold)}.")
-        rest = {name: own for name, own in labels.items() if name not in fold}
-        partial, _ = learner.fit(method, rest, pretrained, checkpoint(f"fold{i}"))
-        for name in fold:
-            truth = dataset.labels(name)
-            assert truth is not None
-            held_out[name] = truth, partial.predict(recordings[name]).labels
-    result = estimate_from(held_out, dataset.classes, dataset.ignore)
-    return replace(model, card=model.card.model_copy(update={"estimate": result}))
+Result = TypeVar("Result")
 
 
-def folds(names: Sequence[str], metadata: Mapping[str, Mapping[str, str]]) -> list[list[str]]:
-    """Groups to hold out in turn. One animal's recordings go together, if there are others."""
-    units = [metadata.get(name, {}).get("animal") or name for name in names]
-    units = units if len(set(units)) > 1 else list(names)
-    count = min(MOST_FOLDS, len(set(units)))
-    fold_of = {unit: i % count for i, unit in enumerate(sorted(set(units)))}
-    pairs = list(zip(names, units, strict=True))
-    return [[n for n, unit in pairs if fold_of[unit] == i] for i in range(count)] * (count > 1)
+def run_method(
+    method: Method[Result],
+    corpus: Corpus,
+    labels: Mapping[str, Labels],
+    settings: MethodSettings,
+    context: Context,
+) -> Result:
+    """Call a method or a pre-training from its seed, and checkpoint where it has ended."""
+    torch.manual_seed(context.seed)
+    result = method.fit(corpus, dict(sorted(labels.items())), settings, context)
+    for trainer in context.trainers:
+        trainer.save_finished()
+    return result
 
 
-def _unread(method: str, settings: Settings) -> list[str]:
-    """The sections that were changed in vain."""
-    own, defaults = catalogue.find(method), Settings()
-    before = catalogue.find(own.pretraining, "pretraining").reads if own.pretraining else ()
-    unread = [name for name in catalogue.SECTIONS if name not in (*own.reads, *before)]
-    return [name for name in unread if getattr(settings, name) != getattr(defaults, name)]
+@dataclass
+class Fitter:
+    """Fits one method to one corpus. It holds no labels: a fit is handed those it may see."""
 
+    method: str
+    corpus: Corpus
+    settings: MethodSettings
+    seed: int
+    _pretrained: dict[int, Mapping[str, Tensor]] = field(default_factory=dict)
+    """By window. Fits with the same window share a pre-training."""
 
-def _identity(learner: Learner, method: str, labels: Mapping[str, Labels]) -> str:
-    """Changes with anything that training depends on, so that no other run is resumed."""
-    facts = method, learner.settings, learner.seed, learner.classes, list(labels)
-    value = zlib.crc32(repr(facts).encode())
-    for name, features in learner.corpus.features.items():
-        value = zlib.crc32(features.cpu().numpy().data, zlib.crc32(name.encode(), value))
-    for own in labels.values():
-        value = zlib.crc32(own.tobytes(), value)
-    return f"{value:08x}"
+    def window(self, labels: Mapping[str, Labels]) -> int:
+        return self.settings.window or self.corpus.choose_window(labels.values())
+
+    def fit(self, labels: Mapping[str, Labels], checkpoints: Path | None = None) -> Model:
+        """Pre-train if the method asks for it, and fit."""
+        window, pretraining = self.window(labels), METHODS.find(self.method).pretraining
+        corpus = self._corpus_for(labels)
+        if pretraining and window not in self._pretrained:
+            context = Context(self.seed, self._checkpoint(checkpoints, window, {}))
+            found = run_method(PRETRAININGS.find(pretraining), corpus, {}, self.settings, context)
+            self._pretrained[window] = found.weights
+        checkpoint = self._checkpoint(checkpoints, window, labels)
+        return self.fit_in(Context(self.seed, checkpoint, self._pretrained.get(window)), labels)
+
+    def fit_in(self, context: Context, labels: Mapping[str, Labels]) -> Model:
+        """Fit from the pre-trained weights that the `context` holds."""
+        method, corpus = METHODS.find(self.method), self._corpus_for(labels)
+        if observer := context.observer:
+            context.observer = lambda predictor, *place: observer(
+                Model(self._card(corpus, labels, predictor), predictor), *place
+            )
+
+        def fit_unobserved(fewer: Mapping[str, Labels]) -> Any:
+            file = context.checkpoint
+            file = file and file.with_stem(f"{file.stem} for the decoder")
+            fresh = Context(context.seed, file, context.pretrained)
+            return run_method(method, corpus, fewer, self.settings, fresh)
+
+        fitted = run_method(method, corpus, labels, self.settings, context)
+        predictor, decoder = fitted if isinstance(fitted, Decoded) else (fitted, None)
+        card = self._card(corpus, labels, predictor)
+        if self.settings.decodes and not decoder:
+            decoder = fit_decoder(corpus, labels, predictor, fit_unobserved)
+        return Model(card, predictor, decoder)
+
+    def _corpus_for(self, labels: Mapping[str, Labels]) -> Corpus:
+        window = self.window(labels)
+        if not any(is_annotated(pool_labels(known, window)) for known in labels.values()):
+            raise InputError("training needs annotated frames, and too few were found")
+        return replace(self.corpus, window=window)
+
+    def _card(self, corpus: Corpus, labels: Mapping[str, Labels], predictor: Predictor) -> Card:
+        if not isinstance(predictor, predictor_class(predictor.name)):
+            raise InputError(f"the predictor '{predictor.name}' is registered as another class")
+        seen = {int(label) for known in labels.values() for label in np.unique(known)}
+        return Card(
+            method=self.method,
+            predictor=predictor.name,
+            classes=corpus.track.classes,
+            ignore=corpus.track.ignore,
+            unseen=tuple(name for i, name in enumerate(corpus.track.classes) if i not in seen),
+            recipe=corpus.recipe,
+            window=corpus.window,
+            width=getattr(self.settings, "width", None),
+            settings=self.settings.model_dump(mode="json"),
+            seed=self.seed,
+            labelled=tuple(sorted(labels)),
+            mean=corpus.normaliser.mean.tolist(),
+            scale=corpus.normaliser.scale.tolist(),
+        )
+
+    def _checkpoint(
+        self, folder: Path | None, window: int, labels: Mapping[str, Labels]
+    ) -> Path | None:
+        if not folder:
+            return None
+        data = self._features_checksum, checksum(labels.items()), self.corpus.track.classes
+        return checkpoint_file(folder, self.settings, self.method, self.seed, window, data)
+
+    @cached_property
+    def _features_checksum(self) -> int:
+        return checksum((name, x.cpu().numpy()) for name, x in self.corpus.features.items())

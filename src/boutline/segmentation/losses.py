@@ -1,16 +1,24 @@
-"""The loss terms, as functions of dot products and masks. Equations are SMC-NCA's."""
+"""The loss terms of the contrastive methods, on dot products and masks. Equations are SMC-NCA's."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from boutline.data.recording import UNANNOTATED
-from boutline.losses import masked_mean
+from boutline.data.labels import UNANNOTATED
+from boutline.nn.losses import cross_entropy, masked_mean, precise
+
+__all__ = ["attract", "cross_entropy", "info_nce", "parted", "repel", "together"]
 
 
-def precise(x: Tensor) -> Tensor:
-    """`x` in at least single precision, for sums over many cells."""
-    return x.to(torch.promote_types(x.dtype, torch.float32))
+def together(labels: Tensor) -> Tensor:
+    """(n, n): the pairs of the (n,) `labels` that are the same, and known (Eq. 6)."""
+    return (labels[:, None] == labels) & (labels != UNANNOTATED)
+
+
+def parted(labels: Tensor) -> Tensor:
+    """(..., n, n): the pairs of the (..., n) `labels` that differ, both being known."""
+    known = torch.where(labels == UNANNOTATED, torch.nan, labels.float())
+    return (known[..., :, None] - known[..., None, :]).abs_() > 0
 
 
 def attract(products: Tensor, scale: float, positives: Tensor | None = None) -> Tensor:
@@ -26,26 +34,9 @@ def repel(products: list[Tensor], scale: float, negatives: Tensor) -> Tensor:
     return -masked_mean(sum(terms[1:], terms[0]), negatives)
 
 
-def parted(labels: Tensor) -> Tensor:
-    """(..., n, n): pairs of the (..., n) `labels` that differ, both being known (1 − Eq. 6)."""
-    known = torch.where(labels == UNANNOTATED, torch.nan, labels.float())
-    return (known[..., :, None] - known[..., None, :]).abs_() > 0
-
-
-def neighbourhood_consistency(alike: Tensor, unlike: Tensor) -> Tensor:
-    """Eq. 18, from G's logits for neighbourhoods with the anchor's label and with another."""
-    return -F.logsigmoid(precise(alike)).mean() - F.logsigmoid(-precise(unlike)).mean()
-
-
 def info_nce(cosines: Tensor, positives: Tensor, negatives: Tensor, temperature: float) -> Tensor:
     """Eq. 1, averaged over the positive pairs."""
     logits = precise(cosines) / temperature
     powers = logits.exp()
     against = (powers * negatives).sum(1, keepdim=True)
     return masked_mean((powers + against).log() - logits, positives)
-
-
-def cross_entropy(log_probabilities: Tensor, labels: Tensor) -> Tensor:
-    """The mean over the annotated rows."""
-    picked = log_probabilities.gather(1, labels.clamp_min(0)[:, None]).squeeze(1)
-    return -masked_mean(picked, labels != UNANNOTATED)

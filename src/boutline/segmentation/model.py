@@ -1,104 +1,142 @@
 """A trained segmentation model: predicting with it, saving it and loading it."""
 
 import hashlib
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from pydantic import Field
 from torch import Tensor
 
+from boutline.core.arguments import as_path, wrong_type
+from boutline.core.arrays import Array, resample
+from boutline.core.errors import InputError
+from boutline.core.model_folder import CARD, WEIGHTS, load_model, save_model
+from boutline.data.labels import Labels
 from boutline.data.prediction import Prediction
-from boutline.data.recipe import Recipe
-from boutline.data.recording import Recording, resample
-from boutline.errors import InputError
-from boutline.hardware import choose_device
-from boutline.metrics.estimate import Estimate
+from boutline.data.recording import Recording
+from boutline.nn.devices import choose_device
+from boutline.segmentation.card import Card
 from boutline.segmentation.corpus import Normaliser
-from boutline.segmentation.segmenter import Segmenter
-from boutline.segmentation.trees import Trees
-from boutline.settings import Section
-from boutline.store import CARD, WEIGHTS, load_model, save_model
-
-if TYPE_CHECKING:
-    from boutline.segmentation.committee import Committee
+from boutline.segmentation.decoding.decoder import BoutDecoder
+from boutline.segmentation.predictor import Predictor, predictor_class
 
 KIND = "segmentation"
 
 
-class Card(Section):
-    """All that a model folder holds beside its weights."""
+class StepPrediction(NamedTuple):
+    """A prediction for each step, which takes far less room than one for each frame."""
 
-    method: str
-    predictor: Literal["c2f-tcn", "trees", "committee"]
-    classes: tuple[str, ...]
-    ignore: tuple[str, ...]
-    unseen: tuple[str, ...]
-    """Classes that no labelled recording showed. They are never predicted."""
-    recipe: Recipe
-    window: int = Field(gt=0)
-    width: int = Field(gt=0, le=4096)
-    settings: dict[str, Any]
-    """A record of the training. Predicting does not read it."""
-    seed: int
-    labelled: tuple[str, ...]
-    estimate: Estimate | None = None
-    mean: tuple[float, ...]
-    scale: tuple[float, ...]
+    labels: Labels
+    probabilities: Array
+    frames: Array
+    """(steps,): the number of source frames that each step stands for."""
+    fps: Array
+    """The source's frame rate as its only entry, or nothing if that is unknown."""
+
+    def per_frame(self, name: str, classes: tuple[str, ...]) -> Prediction:
+        labels = self.labels.repeat(self.frames)
+        probabilities = self.probabilities.repeat(self.frames, axis=0)
+        fps = self.fps.item() if self.fps.size else None
+        return Prediction(name, classes, labels, probabilities, fps)
 
 
 @dataclass(frozen=True)
 class Model:
     card: Card
-    predictor: "Segmenter | Trees | Committee"
+    predictor: Predictor
+    decoder: BoutDecoder | None = None
+    held_out: Mapping[str, StepPrediction] = field(default_factory=dict)
+    """What the error estimate predicted for each labelled recording, without its labels."""
 
     def predict(self, recording: Recording, standardised: Tensor | None = None) -> Prediction:
         """Labels and probabilities for each source frame. A corpus can supply `standardised`."""
+        steps = self.predict_steps(recording, standardised)
+        return steps.per_frame(recording.name, self.card.classes)
+
+    def predict_steps(
+        self, recording: Recording, standardised: Tensor | None = None
+    ) -> StepPrediction:
         card = self.card
+        if not isinstance(recording, Recording):
+            wanted = "a recording that a dataset has read (arrays go to `Segmenter.predict`)"
+            raise wrong_type("recording", wanted, recording)
         if (width := recording.features.shape[1]) != card.recipe.width:
             cause = f"it has {width} features; the model takes {card.recipe.width}"
             raise InputError(cause, recording.name)
         if standardised is None:
             standardised = Normaliser(np.array(card.mean), np.array(card.scale))(recording.features)
-        steps = self.predictor.probabilities(standardised, card.window).cpu().numpy()
-        steps[:, np.isin(card.classes, card.unseen)] = 0
-        steps /= steps.sum(1, keepdims=True)
-        step_of = resample(np.arange(len(recording)), recording.frames) // card.window
-        decodes = card.predictor == "committee"
-        chosen = cast("Committee", self.predictor).decode(steps) if decodes else steps.argmax(1)
-        labels = chosen.astype(np.int16)[step_of]
-        fps = recording.source_fps
-        return Prediction(recording.name, card.classes, labels, steps[step_of], fps)
+
+        votes = self.predictor.probabilities(standardised, card.window).cpu().numpy()
+        if self.decoder:
+            votes = self.decoder.adjusted(votes)
+        votes = np.where(np.isin(card.classes, card.unseen), 0, votes)
+        votes /= votes.sum(1, keepdims=True)
+        labels = self.decoder.decode([votes])[0] if self.decoder else votes.argmax(1)
+
+        step_of_frame = resample(np.arange(len(recording)), recording.frames) // card.window
+        frames = np.bincount(step_of_frame, minlength=len(votes))
+        fps = np.array([recording.source_fps] if recording.fps else [], float)
+        return StepPrediction(labels.astype(np.int16), votes, frames, fps)
+
+    def predict_held_out(self, name: str) -> Prediction:
+        """The prediction for a labelled recording by a model that never saw its labels."""
+        if name not in self.held_out:
+            raise InputError(f"this model keeps no held-out prediction for '{name}'")
+        return self.held_out[name].per_frame(name, self.card.classes)
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the card or any weight."""
-        digest = hashlib.sha256(self.card.model_dump_json().encode())
-        for _, value in sorted(self.predictor.state_dict().items()):
-            digest.update(value.cpu().numpy().tobytes())
+        """Changes with the card or any weight. A folder of predictions knows its model by it."""
+        digest = hashlib.sha256(self.card.model_dump_json(exclude={"label_type"}).encode())
+        weights = {key.removeprefix("predictor/"): array for key, array in self._weights().items()}
+        for key in sorted(weights):
+            digest.update(weights[key].tobytes())
         return digest.hexdigest()
 
     def save(self, folder: Path | str) -> None:
-        weights = {key: value.cpu().numpy() for key, value in self.predictor.state_dict().items()}
-        save_model(Path(folder), KIND, self.card.model_dump(mode="json"), weights)
+        weights = self._weights()
+        for name, steps in self.held_out.items():
+            weights |= {f"held out/{name}/{key}": array for key, array in steps._asdict().items()}
+        save_model(folder, KIND, self.card.model_dump(mode="json"), weights)
 
     @classmethod
     def load(cls, folder: Path | str, device: str = "auto") -> "Model":
-        values, weights = load_model(Path(folder), KIND)
-        card = Card.parse(values, Path(folder, CARD))
-        if card.predictor == "trees":
-            return cls(card, Trees(weights))
-        where = choose_device(device)
+        folder = as_path("model", folder, "a model or the path of its folder")
+        values, weights, version = load_model(folder, KIND)
+        card = Card.parse(values, folder / CARD)
+        if version == 1:
+            weights = {_key_since_format_2(key): array for key, array in weights.items()}
+
+        def part(prefix: str) -> dict[str, Array]:
+            return {k.removeprefix(prefix): v for k, v in weights.items() if k.startswith(prefix)}
+
+        kind, where = predictor_class(card.predictor), choose_device(device)
         try:
-            if card.predictor == "committee":
-                # By name, so that the workflow retrains no other method when that code changes.
-                committee = import_module(f"{__package__}.committee").Committee
-                return cls(card, committee.of(weights, where))
-            segmenter = Segmenter(card.recipe.width, card.width, len(card.classes))
-            segmenter.load_state_dict({k: torch.from_numpy(v) for k, v in weights.items()})
+            tensors = {key: torch.from_numpy(array) for key, array in part("predictor/").items()}
+            decoder = BoutDecoder.of(arrays) if (arrays := part("decoder/")) else None
+            predictor = kind.load(tensors, card, where)
         except (KeyError, RuntimeError, TypeError) as error:
-            raise InputError(f"these weights do not fit {CARD}", Path(folder, WEIGHTS)) from error
-        return cls(card, segmenter.to(where))
+            raise InputError(f"these weights do not fit {CARD}", folder / WEIGHTS) from error
+        names = sorted({key.rpartition("/")[0] for key in part("held out/")})
+        held_out = {
+            name: StepPrediction(*(weights[f"held out/{name}/{f}"] for f in StepPrediction._fields))
+            for name in names
+        }
+        return cls(card, predictor, decoder, held_out)
+
+    def _weights(self) -> dict[str, Array]:
+        learnt = self.predictor.state_dict()
+        weights = {
+            f"predictor/{key}": value.detach().cpu().numpy() for key, value in learnt.items()
+        }
+        if self.decoder:
+            weights |= {f"decoder/{key}": array for key, array in self.decoder.arrays().items()}
+        return weights
+
+
+def _key_since_format_2(key: str) -> str:
+    """In format 1, a decoder's weights lay among those of the predictor."""
+    return key.replace(".", "/", 1) if key.startswith("decoder.") else f"predictor/{key}"

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from boutline.data.recording import UNANNOTATED
+from boutline.data.labels import UNANNOTATED
 
 ITERATIONS = 300
 

@@ -8,13 +8,14 @@ import torch
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
+from boutline.core.arrays import Array
 from boutline.data.dataset import Dataset
-from boutline.data.recording import UNANNOTATED, Array, Recording
-from boutline.segmentation.batches import pool_labels
-from boutline.segmentation.dilated import Inputs
-from boutline.segmentation.learner import Learner
+from boutline.data.labels import UNANNOTATED, pool_labels
+from boutline.data.recording import Recording
+from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.model import Model
-from boutline.segmentation.settings import Settings
+from boutline.segmentation.settings import MethodSettings
+from boutline.segmentation.step_inputs import StepInputs
 
 MOMENTS = 2000
 """Steps, drawn from all recordings, that stand for the study."""
@@ -40,19 +41,23 @@ def rank(
     The choice is greedy on Σ log(1 + a moment's annotated neighbours), in which a model
     weights each moment by its own doubt there.
     """
-    learner = Learner.of(recordings, dataset, Settings())
-    features, window = learner.corpus.features, learner.window
-    inputs = Inputs.fit(features.values(), window)
-    steps = {name: _smoothed(inputs(own, window)) for name, own in features.items()}
-    lengths = [len(own) for own in steps.values()]
+    track = dataset.track_named(None)
+    labels = {r.name: r.tracks[track] for r in recordings if track in r.tracks}
+    corpus = Corpus.of(recordings, dataset.tracks[track], dataset.recipe, MethodSettings())
+    window = corpus.choose_window(labels.values())
+    _, steps = StepInputs.fit(corpus.features, window, seed=0)
+    steps = {name: _smoothed(x) for name, x in steps.items()}
+    lengths = [len(x) for x in steps.values()]
     owners = np.repeat(np.arange(len(steps)), lengths)
     moments = np.sort(np.random.default_rng(0).permutation(len(owners))[:MOMENTS])
     near = _neighbours(torch.cat(list(steps.values())), owners, moments)
 
     annotated = np.concatenate(
         [
-            np.zeros(n, bool) if r.labels is None else pool_labels(r.labels, window) != UNANNOTATED
-            for r, n in zip(recordings, lengths, strict=True)
+            pool_labels(labels[name], window) != UNANNOTATED
+            if name in labels
+            else np.zeros(len(x), bool)
+            for name, x in steps.items()
         ]
     )
     weights = _doubt(model, recordings, lengths)[moments] if model else np.ones(len(moments))
@@ -71,13 +76,13 @@ def _smoothed(steps: Tensor) -> Tensor:
 
 def _neighbours(steps: Tensor, owners: Array, moments: Array) -> Array:
     """(moments, NEIGHBOURS) rows of `steps`, with −1 where other recordings have too few."""
-    queries, own = steps[moments].float(), owners[moments, None]
+    queries, homes = steps[moments].float(), owners[moments, None]
     best = torch.full((len(moments), NEIGHBOURS), torch.inf)
     rows = torch.full((len(moments), NEIGHBOURS), -1)
     for start in range(0, len(steps), BLOCK):
         x = steps[start : start + BLOCK].float()
         distances = torch.addmm(x.square().sum(1), queries, x.T, alpha=-2)
-        distances.masked_fill_(torch.from_numpy(own == owners[start : start + BLOCK]), torch.inf)
+        distances.masked_fill_(torch.from_numpy(homes == owners[start : start + BLOCK]), torch.inf)
         best, at = torch.cat([best, distances], 1).topk(NEIGHBOURS, largest=False, sorted=False)
         kept = rows.gather(1, at.clamp_max(NEIGHBOURS - 1))
         rows = torch.where(at < NEIGHBOURS, kept, at - NEIGHBOURS + start)

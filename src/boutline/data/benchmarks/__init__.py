@@ -1,0 +1,1 @@
+"""Datasets with a fixed layout: MS-TCN's, prepared arrays, Kinetics-GEBD and simulations."""

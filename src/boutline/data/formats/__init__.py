@@ -1,0 +1,1 @@
+"""A module per file format, with its reader beside its writer."""

@@ -1,0 +1,1 @@
+"""Tracked points, and the features that are made of them."""

@@ -1,0 +1,1 @@
+"""A lab's study: a folder of files that a dataset.yaml describes."""

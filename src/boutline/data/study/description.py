@@ -1,0 +1,103 @@
+"""dataset.yaml: where a lab's files are, and how to read them."""
+
+import glob
+import os
+import re
+import unicodedata
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from boutline.core.errors import InputError
+from boutline.core.files import read_text
+from boutline.core.settings import Section
+from boutline.data.formats.annotation import Unit
+from boutline.data.recipe import PoseRecipe
+from boutline.data.video_recipe import VideoRecipe
+
+Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name).strip())]
+Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+"""One name, or a list of them."""
+
+
+class Description(Section):
+    features: Names = Field(min_length=1)
+    """Patterns for the pose, feature or video files, one file per recording."""
+    annotations: Names = ()
+    """Patterns for the annotation files."""
+    fps: float | None = Field(default=None, ge=1e-6, le=1e6)
+    """Frames per second of the pose or feature files."""
+    metadata: str | None = None
+    """A table with a row per recording."""
+    stream: Names = ()
+    """The streams, tiers or subjects to read. By default, all."""
+    classes: Names = ()
+    """The behaviours, in order. Any other name is then an error. By default, those found."""
+    rename: dict[Name, Name] = Field(default_factory=dict)
+    """Labels to be read as others."""
+    unannotated: Names = ()
+    """Labels that mean "not annotated"."""
+    priority: Names = ()
+    """Which behaviour wins where several overlap, the strongest first."""
+    gaps: Literal["other", "unannotated"] = "other"
+    """What the time between bouts is."""
+    ignore: Names | None = None
+    """Classes left out of Edit and F1. By default, `other`."""
+    points: float = Field(default=0, ge=0)
+    """The seconds that a point event lasts. With 0, point events are left out."""
+    units: Unit | None = None
+    """Of a plain table's start and end, where its header does not say."""
+    first_frame: int = Field(default=0, ge=0, le=1)
+    """The number that a plain table of bouts gives to the first frame."""
+    last_frame: Literal["included", "excluded"] | None = None
+    """Whether the end frame of a plain table's bout belongs to it."""
+    splits: Annotated[int, Field(ge=2, le=1000)] | dict[int, Names] | None = None
+    """How many splits to deal the recordings into, or each split's test recordings."""
+    columns: Names = ()
+    """The columns to read from feature tables. By default, all but frame, time and behaviours."""
+    pose: PoseRecipe = PoseRecipe()
+    video: VideoRecipe = VideoRecipe()
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:  # every value as text, so that behaviours named `no` or `01` keep their names
+            values = yaml.load(read_text(path), _TextLoader)
+        except yaml.YAMLError as error:
+            mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+            advice = " A pattern that starts with * needs quotes." if "alias" in str(error) else ""
+            cause = f"this is not valid YAML ({problem}).{advice}"
+            raise InputError(cause, path, mark and mark.line + 1) from None
+        if not isinstance(values, dict):
+            raise InputError("expected keys and values, such as `features: pose/*.csv`", path)
+        return cls.parse({k: v for k, v in values.items() if v not in ("", "null", "~")}, path)
+
+
+class _TextLoader(yaml.BaseLoader):
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for i, (key, _) in enumerate(node.value):
+            if key.value in keys[:i]:
+                cause = f"'{key.value}' is given twice"
+                raise yaml.MarkedYAMLError(problem=cause, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def natural(name: object) -> list[Any]:
+    """A sorting key under which 2 comes before 10."""
+    return [int(s) if i % 2 else s for i, s in enumerate(re.split(r"(\d+)", str(name)))]
+
+
+def matching(pattern: str, root: Path) -> list[Path]:
+    """The files that a pattern or a folder names, without hidden ones and Office's lock files."""
+    pattern = os.path.expanduser(pattern.replace("\\", "/"))  # noqa: PTH111
+    if (root / pattern).is_file():
+        return [root / pattern]
+    if (root / pattern).is_dir():
+        pattern = f"{glob.escape(pattern)}/*"
+    elif (ending := re.search(r"(\.[A-Za-z]\w*)+$", pattern)) is not None:  # .CSV is .csv
+        either = re.sub("[A-Za-z]", lambda c: f"[{c[0].lower()}{c[0].upper()}]", ending[0])
+        pattern = pattern[: ending.start()] + either
+    found = (root / path for path in glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
+    return sorted((p for p in found if not p.is_dir() and not p.name.startswith("~$")), key=natural)

@@ -1,0 +1,57 @@
+"""Matrix products, where nearly all of training's time goes."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+LARGE = 1 << 22
+"""Multiplications from which a product repays a kernel compiled for its shape."""
+
+
+def uniform(fan_in: int, *shape: int) -> nn.Parameter:
+    """Weights for a product, drawn as torch's linear layers draw theirs."""
+    return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    """A Bᵀ. In fp32 on a CPU it goes through oneDNN, which on AMD is twice as fast as MKL."""
+    plain = (
+        a.is_cpu and a.dtype == b.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    )
+    if ONEDNN and plain and a.numel() * len(b) >= LARGE:
+        product: Tensor = _OneDnnDot.apply(a, b)
+        return product
+    return F.linear(a, b)
+
+
+def gram(x: Tensor) -> Tensor:
+    """X Xᵀ, whose gradient takes one product where autograd would take two."""
+    product: Tensor = _Gram.apply(x)
+    return product
+
+
+class _OneDnnDot(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, a: Tensor, b: Tensor) -> Any:
+        ctx.save_for_backward(a, b)
+        return torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, Tensor | None]:
+        (a, b), (for_a, for_b) = ctx.saved_tensors, ctx.needs_input_grad
+        return dot(grads[0], b.T) if for_a else None, dot(grads[0].T, a.T) if for_b else None
+
+
+class _Gram(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        product = dot(x, x)
+        ctx.save_for_backward(x.to(product.dtype))
+        return product
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Tensor:
+        return dot(grads[0] + grads[0].T, ctx.saved_tensors[0].T)

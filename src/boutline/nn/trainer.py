@@ -1,0 +1,224 @@
+"""The one training loop. A method is a function that hands it stages in order."""
+
+import json
+import math
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from boutline.core.errors import InputError
+from boutline.core.files import write_bytes
+from boutline.core.progress import note, with_progress
+from boutline.nn.devices import keep_freed_memory
+
+Batch = TypeVar("Batch")
+
+Observer = Callable[[str, int, int], Mapping[str, float] | None]
+"""Called with (stage, epochs done, epochs in all), before a stage and after each epoch.
+
+What it returns joins the history. If that has a `merit`, the stage ends on its best weights.
+"""
+
+CHECKPOINT_SECONDS = 8.0
+
+
+def one_cycle(done: float) -> float:
+    """A factor for training from scratch: up for a fifth of the stage, and then down a cosine."""
+    return min(0.1 + 4.5 * done, (1 + math.cos(math.pi * max(0, done - 0.2) / 0.8)) / 2)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Parameters that share a learning rate."""
+
+    parameters: Sequence[nn.Parameter]
+    rate: float
+    factor: Callable[[float], float] = lambda done: 1.0
+    """Multiplies the rate, given the share of the stage that is done."""
+
+
+@dataclass(frozen=True)
+class Stage(Generic[Batch]):
+    name: str
+    """It is unique within a fit. It also seeds the stage."""
+    epochs: int
+    batches: Callable[[np.random.Generator], Iterable[Batch]]
+    """The batches of one epoch."""
+    loss: Callable[[Batch, np.random.Generator], Tensor]
+    groups: Sequence[Group]
+    weight_decay: float = 0.0
+    optimiser: type[torch.optim.Adam] = torch.optim.Adam
+    clip: float | None = None
+    """Largest norm of the gradient."""
+
+
+@dataclass
+class Trainer:
+    """Runs stages on one network, and resumes from `checkpoint` to the same result.
+
+    After a restart the method runs again from its top. Finished stages return at once, and as
+    every epoch draws from its own seed, only the interrupted one needs its generators' states.
+    """
+
+    network: nn.Module
+    seed: int
+    dtype: torch.dtype = torch.float32
+    checkpoint: Path | None = None
+    observer: Observer | None = None
+    history: list[dict[str, Any]] = field(default_factory=list, init=False)
+    """A row per epoch: stage, epoch, loss, and whatever `observer` returned."""
+
+    def __post_init__(self) -> None:
+        keep_freed_memory()
+        self.device = next(self.network.parameters()).device
+        self._memory: dict[str, Tensor] = {}
+        self._best: dict[str, Tensor] = {}
+        self._moments: dict[str, Tensor] = {}
+        self._within: dict[str, Tensor] = {}
+        self._saved_at, self._has_learnt = time.monotonic(), False
+        if self.checkpoint and self.checkpoint.exists():
+            self._restore(self.checkpoint)
+
+    def remember(self, key: str, compute: Callable[[], Tensor]) -> Tensor:
+        """Compute something from the weights as they stand, once, and keep it across restarts."""
+        if key not in self._memory:
+            self._memory[key] = compute().cpu()
+        return self._memory[key]
+
+    def run(self, stage: Stage[Batch]) -> None:
+        done = max((row["epoch"] for row in self._rows(stage)), default=-1)
+        if done >= stage.epochs or not stage.epochs:
+            return
+        optimiser, self._has_learnt = self.optimiser(stage), True
+        if done < 0:
+            self._record(stage, 0, {})
+        for epoch in with_progress(range(max(done, 0), stage.epochs), stage.name):
+            loss = self.epoch(stage, epoch, optimiser)
+            self._record(stage, epoch + 1, {"loss": loss})
+        if self._best:
+            self.network.load_state_dict(self._best)
+            self._best = {}
+
+    def update(
+        self,
+        stage: Stage[Batch],
+        batch: Batch,
+        rng: np.random.Generator,
+        optimiser: torch.optim.Optimizer,
+    ) -> Tensor:
+        """Learn from one batch. Nothing here waits for the device."""
+        mixed = self.dtype != torch.float32
+        with torch.autocast(self.device.type if mixed else "cpu", self.dtype, enabled=mixed):
+            loss = stage.loss(batch, rng)
+        self.network.zero_grad()
+        loss.backward()
+        if stage.clip:
+            nn.utils.clip_grad_norm_(self.network.parameters(), stage.clip, foreach=True)
+        optimiser.step()
+        return loss.detach()
+
+    def epoch(self, stage: Stage[Batch], epoch: int, optimiser: torch.optim.Optimizer) -> float:
+        rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
+        torch.manual_seed(int(rng.integers(2**63)))
+        for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
+            options["lr"] = group.rate * group.factor(epoch / stage.epochs)
+        self.network.train()
+        batches, losses = iter(stage.batches(rng)), []
+        if self._within:
+            losses = list(self._within["losses"].to(self.device))
+            deque(islice(batches, len(losses)), maxlen=0)
+            rng.bit_generator.state = json.loads(self._within["numpy"].numpy().tobytes())
+            # Another kind of device has another kind of generator, which keeps the epoch's seed.
+            if self._within["torch"].shape == self._generators.get_rng_state().shape:
+                self._generators.set_rng_state(self._within["torch"])
+            self._within = {}
+        for batch in batches:
+            losses.append(self.update(stage, batch, rng, optimiser))
+            if self.checkpoint and time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                state = list(json.dumps(rng.bit_generator.state).encode())
+                within = {"losses": torch.stack(losses), "torch": self._generators.get_rng_state()}
+                self._save(optimiser, **within, numpy=torch.tensor(state, dtype=torch.uint8))
+        loss = torch.stack(losses).mean().item()
+        last = epoch + 1 == stage.epochs  # no later loss would show what its last update did
+        weights = self.network.state_dict().values() if last else ()
+        if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in weights)):
+            raise InputError(
+                f"the loss became NaN or infinite in epoch {epoch + 1} of '{stage.name}', so no "
+                "model was saved. Lower that stage's learning rate."
+            )
+        return loss
+
+    @property
+    def _generators(self) -> Any:
+        return torch.cuda if self.device.type == "cuda" else torch
+
+    def optimiser(self, stage: Stage[Batch]) -> torch.optim.Optimizer:
+        groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
+        optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay, fused=True)
+        state: dict[int, dict[str, Tensor]] = {}
+        for key, value in self._moments.items():
+            index, name = key.split("/")
+            state.setdefault(int(index), {})[name] = value
+        optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
+        self._moments = {}
+        return optimiser
+
+    def _rows(self, stage: Stage[Batch]) -> list[dict[str, Any]]:
+        return [row for row in self.history if row["stage"] == stage.name]
+
+    def _record(self, stage: Stage[Batch], epoch: int, values: dict[str, float]) -> None:
+        self.network.eval()
+        seen = (self.observer and self.observer(stage.name, epoch, stage.epochs)) or {}
+        if "merit" in seen and all(
+            seen["merit"] >= row.get("merit", -math.inf) for row in self._rows(stage)
+        ):
+            self._best = {key: value.clone() for key, value in self.network.state_dict().items()}
+        self.history.append({"stage": stage.name, "epoch": epoch, **values, **seen})
+
+    def save_finished(self) -> None:
+        """Checkpoint the stages that have ended, unless the checkpoint has them already."""
+        if self._has_learnt:
+            self._save()
+            self._has_learnt = False
+
+    def _save(self, optimiser: torch.optim.Optimizer | None = None, **within: Tensor) -> None:
+        """Write the checkpoint. Between stages there is no optimiser, and no place in an epoch."""
+        if not (self.checkpoint and self.history):
+            return
+        state = optimiser.state_dict()["state"] if optimiser else {}
+        parts = {
+            "network": self.network.state_dict(),
+            "moments": {f"{i}/{name}": state[i][name] for i in state for name in state[i]},
+            "memory": self._memory,
+            "best": self._best,
+            "within": within,
+        }
+        tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
+        write_bytes(self.checkpoint, save(tensors, {"history": json.dumps(self.history)}))
+        self._saved_at = time.monotonic()
+
+    def _restore(self, path: Path) -> None:
+        parts: dict[str, dict[str, Tensor]] = {"network": {}, "moments": self._moments}
+        parts |= {"memory": self._memory, "best": self._best, "within": self._within}
+        try:
+            with safe_open(path, "pt") as file:
+                for key in file.keys():  # noqa: SIM118 (not a dict)
+                    part, name = key.split(":", 1)
+                    parts[part][name] = file.get_tensor(key).clone()
+                self.history = json.loads(file.metadata()["history"])
+        except SafetensorError:
+            note(f"{path} is damaged, so training starts again.")
+            return
+        self.network.load_state_dict(parts["network"])
+        note(f"Resuming '{self.history[-1]['stage']}' from {path}.")

@@ -1,0 +1,59 @@
+"""Score a folder of predictions against a dataset's annotations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from boutline.core.errors import InputError, did_you_mean
+from boutline.data.benchmarks.mstcn import close_lengths
+from boutline.data.dataset import Dataset
+from boutline.data.labels import UNANNOTATED
+from boutline.metrics.segments import score
+from boutline.predictions.labels import predicted_file, read_predicted
+from boutline.predictions.manifest import read_manifest
+
+
+@dataclass(frozen=True)
+class Scores:
+    metrics: dict[str, float]
+    """`f1_10`, `f1_25`, `f1_50`, `edit` and `accuracy`, in percent."""
+    ignored: tuple[str, ...]
+    scored: tuple[str, ...]
+    unannotated: tuple[str, ...]
+    """Skipped for want of an annotation."""
+    trained_on: tuple[str, ...]
+    """Scored although the model learnt from their labels."""
+
+
+def score_folder(
+    dataset: Dataset, folder: Path, split: int | None = None, ignore: Sequence[str] | None = None
+) -> Scores:
+    """Score every annotated recording, or those of a split's test list."""
+    if not folder.is_dir():
+        raise InputError("there is no such folder of predictions", folder)
+    manifest = read_manifest(folder)
+    classes = list(dict.fromkeys([*dataset.classes, *(manifest.classes if manifest else ())]))
+    ignore = dataset.ignore if ignore is None else tuple(ignore)
+    for name in ignore:
+        if name not in classes:
+            raise InputError(f"cannot ignore unknown class '{name}'. {did_you_mean(name, classes)}")
+
+    names, pairs = dataset.split(split).test, {}
+    for name in names:
+        truth = dataset.labels(name)
+        if truth is None or (truth == UNANNOTATED).all():
+            continue
+        predicted = read_predicted(folder, name, classes)
+        if not close_lengths(len(truth), len(predicted)):
+            cause = f"{len(predicted)} predicted frames, but the annotation has {len(truth)}"
+            raise InputError(cause, predicted_file(folder, name))
+        pairs[name] = truth[: len(predicted)], predicted[: len(truth)]
+    if not pairs:
+        raise InputError("none of the recordings to score has an annotation", dataset.root)
+    return Scores(
+        score(pairs.values(), [classes.index(name) for name in ignore]),
+        ignore,
+        tuple(pairs),
+        tuple(name for name in names if name not in pairs),
+        tuple(name for name in pairs if manifest and name in manifest.labelled),
+    )

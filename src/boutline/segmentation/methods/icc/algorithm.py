@@ -1,0 +1,63 @@
+"""ICC pre-trains on clusters of the input, and then alternates as SMC-NCA does."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from torch import Tensor
+
+from boutline.data.labels import Labels
+from boutline.nn.kmeans import kmeans
+from boutline.nn.matmul import dot
+from boutline.segmentation.batches import Batch
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.losses import info_nce, parted, together
+from boutline.segmentation.methods.contrast import Sample
+from boutline.segmentation.methods.icc import IccPretrainingSettings, IccSettings
+from boutline.segmentation.methods.smc_nca.algorithm import alternate
+from boutline.segmentation.network_training import NetworkTraining
+from boutline.segmentation.predictor import Predictor, Pretrained
+
+
+def pretrain(
+    corpus: Corpus, labels: Mapping[str, Labels], settings: IccPretrainingSettings, context: Context
+) -> Pretrained:
+    training = NetworkTraining(corpus, settings, context)
+    stage, clusters = settings.icc.pretrain, settings.sampling.clusters_for(corpus.classes)
+
+    def loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+        sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
+        return icc_loss(sample, kmeans(sample.input_gram()[None], clusters)[0], settings)
+
+    training.run("pretrain", stage, None, loss)
+    return training.pretrained()
+
+
+def fit(
+    corpus: Corpus, labels: Mapping[str, Labels], settings: IccSettings, context: Context
+) -> Predictor:
+    training, stages = NetworkTraining(corpus, settings, context), settings.icc_stages
+
+    def contrast(sample: Sample, _: np.random.Generator) -> Tensor:
+        return icc_loss(sample, sample.labels(), settings)
+
+    alternate(training, labels, contrast, stages.classify, stages.refine, settings.sampling.partner)
+    return training.predictor
+
+
+def icc_loss(sample: Sample, labels: Tensor, settings: IccPretrainingSettings) -> Tensor:
+    """InfoNCE on X with detached keys. Steps of one label that lie far apart count neither way."""
+    packing = sample.batch.packing
+    owner = packing.owner[sample.rows]
+    time = packing.tensor((packing.time[sample.rows] / packing.lengths[owner]).astype(np.float32))
+    near = (time[:, None] - time).abs() <= settings.icc.reach
+    positives, negatives = together(labels).fill_diagonal_(False), parted(labels)
+    if settings.activities:
+        elsewhere = parted(sample.activities())
+        positives, negatives = positives & near & ~elsewhere, negatives | elsewhere
+    else:
+        positives &= near | parted(packing.tensor(owner))
+    temporal = sample.temporal()
+    cosines = dot(temporal, temporal.detach())
+    loss = info_nce(cosines, positives, negatives, settings.icc.temperature)
+    return loss + sample.video_loss() if settings.activities else loss

@@ -1,0 +1,90 @@
+"""Training a backbone on batches of a corpus, stage by stage."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from boutline.data.labels import UNANNOTATED, Labels
+from boutline.nn.backbones import BACKBONES
+from boutline.nn.trainer import Group, Stage, one_cycle
+from boutline.segmentation.batches import Batch, Loader
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.predictor import BackbonePredictor, Pretrained
+from boutline.segmentation.settings import NetworkSettings, StageSettings
+
+Loss = Callable[[Batch, np.random.Generator], Tensor]
+
+
+class NetworkTraining:
+    """The backbone that the settings name, with the context's pre-trained weights if it has any."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        settings: NetworkSettings,
+        context: Context,
+        **helpers: Callable[[int], nn.Module],
+    ) -> None:
+        """`helpers` build networks that only training needs, given the representation's width."""
+        self.corpus, self.settings = corpus, settings
+        self.backbone = BACKBONES.find(settings.backbone)(
+            corpus.width, settings.width, corpus.classes
+        )
+        self.predictor = BackbonePredictor(settings.backbone, self.backbone)
+        self.networks = nn.ModuleDict({"backbone": self.backbone})
+        for name, build in helpers.items():
+            self.networks[name] = build(self.backbone.representation_width)
+        self.networks.to(corpus.device).load_state_dict(context.pretrained or {}, strict=False)
+        self.trainer = context.trainer(self.networks, settings, predictor=self.predictor)
+
+    def loader(self, stage: StageSettings, labels: Mapping[str, Labels] | None) -> Loader:
+        return Loader(self.corpus, labels, self.settings.piece, stage.batch, self.trainer.dtype)
+
+    def run(
+        self,
+        name: str,
+        stage: StageSettings,
+        labels: Mapping[str, Labels] | None,
+        loss: Loss,
+        groups: Iterable[Group] = (),
+    ) -> None:
+        """Minimise `loss` on the pieces that have `labels`, or on all pieces if that is None.
+
+        Without `groups`, all that the loss reaches learns at the stage's constant rate.
+        """
+        loader = self.loader(stage, labels)
+        epochs = self.settings.scaled(stage.epochs_for(len(loader)))
+        groups = list(groups) or [Group(list(self.networks.parameters()), stage.rate)]
+        self.trainer.run(
+            Stage(name, epochs, loader.epoch, loss, groups, self.settings.weight_decay)
+        )
+
+    def one_cycle(self, stage: StageSettings) -> list[Group]:
+        """The learning rates for training from scratch."""
+        return [Group(list(self.networks.parameters()), stage.rate, one_cycle)]
+
+    def pseudo_labels(self, key: str, known: Mapping[str, Labels]) -> dict[str, Labels]:
+        """Labels for the whole corpus: the `known` ones, and elsewhere the likeliest class.
+
+        The checkpoint keeps them under `key`, so that a resumed fit gets the same ones.
+        """
+        labels, window = {}, self.corpus.window
+        for name, features in self.corpus.features.items():
+            steps = self.trainer.remember(f"{key}/{name}", partial(self._likeliest, features))
+            guess = np.repeat(steps.numpy(), window)[: len(features)]
+            truth = known.get(name, guess)
+            labels[name] = np.where(truth == UNANNOTATED, guess, truth)
+        return labels
+
+    def pretrained(self) -> Pretrained:
+        """What a pre-training returns. The classifier has learnt nothing, and is left out."""
+        weights = self.networks.state_dict()
+        learnt = {k: v for k, v in weights.items() if not k.startswith("backbone.classifier.")}
+        return Pretrained(self.predictor, learnt)
+
+    def _likeliest(self, features: Tensor) -> Tensor:
+        return self.predictor.probabilities(features, self.corpus.window).argmax(1).to(torch.int16)

@@ -1,0 +1,71 @@
+"""Describing each step by the mean of its rows, and by the log of their mean change."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+WIDEST, COMPONENTS = 512, 256
+"""Features wider than the first number are reduced to the second by PCA."""
+SAMPLE = 8192
+"""The PCA and the scales are taken from about this many rows, or steps."""
+BLOCK = 1 << 14
+"""Rows held in single precision at a time."""
+
+
+@dataclass(frozen=True, eq=False)
+class StepInputs:
+    basis: Tensor
+    """(dim, components), or empty where the features are kept as they are."""
+    centre: Tensor
+    scale: Tensor
+
+    @classmethod
+    def fit(
+        cls, features: Mapping[str, Tensor], window: int, seed: int
+    ) -> tuple["StepInputs", dict[str, Tensor]]:
+        """The inputs that suit these recordings, and each recording's steps under them."""
+        basis, sizes = torch.empty(0), torch.ones(1)
+        if next(iter(features.values())).shape[1] > WIDEST:
+            rows = _sample(features.values()).float()
+            with torch.random.fork_rng([]):
+                torch.default_generator.manual_seed(seed)
+                _, sizes, basis = torch.pca_lowrank(rows, min(COMPONENTS, len(rows)), niter=3)
+            sizes = (sizes / sizes.square().mean().sqrt().clamp_min(1e-6)).repeat(2)
+        basis = basis.contiguous()
+        steps = {name: torch.cat(list(_blocks(x, basis, window))) for name, x in features.items()}
+        sample = _halved(_sample(steps.values())).float()
+        inputs = cls(basis, sample.mean(0), sizes / sample.std(0, correction=0).clamp_min(0.05))
+        for name in steps:  # in place, so that both forms of all recordings are never held at once
+            steps[name] = inputs._scaled(steps[name])
+        return inputs, steps
+
+    def __call__(self, features: Tensor, window: int) -> Tensor:
+        """(steps, 2 × dim) in half precision, on the host, from (rows, dim) `features`."""
+        return torch.cat([self._scaled(block) for block in _blocks(features, self.basis, window)])
+
+    def _scaled(self, steps: Tensor) -> Tensor:
+        return _halved((steps - self.centre) * self.scale)
+
+
+def _blocks(features: Tensor, basis: Tensor, window: int) -> Iterator[Tensor]:
+    """The unscaled steps of one recording, some thousands at a time."""
+    size = window * max(1, BLOCK // window)
+    for start in range(0, len(features), size):
+        x = features[max(start - 1, 0) : start + size].cpu().float()
+        x = x @ basis if len(basis) else x
+        x = x if start else torch.cat([x[:1], x])
+        both = torch.cat([x[1:], x.diff(dim=0).abs()], 1).T[None]
+        mean, change = torch.avg_pool1d(both, window, ceil_mode=True)[0].T.chunk(2, 1)
+        yield torch.cat([mean, (change + 0.05).log()], 1)
+
+
+def _halved(values: Tensor) -> Tensor:
+    return values.clamp(-1e4, 1e4).half()
+
+
+def _sample(recordings: Iterable[Tensor]) -> Tensor:
+    parts = list(recordings)
+    stride = -(-sum(map(len, parts)) // SAMPLE)
+    return torch.cat([part[::stride].cpu() for part in parts])

@@ -1,0 +1,82 @@
+"""A store and a ledger of format 1 are used as they are. `tests/stored/workflow1` has both."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from boutline.core.files import read_json, write_json
+from boutline.segmentation.methods import forest
+from workflow_scripts.__main__ import product, record
+from workflow_scripts.engine import prune
+from workflow_scripts.engine.ledger import read_rows
+from workflow_scripts.engine.plan import Plan
+
+STORED = Path(__file__).parents[1] / "stored/workflow1"
+
+
+@pytest.fixture
+def config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("features", "runs"):
+        shutil.copytree(STORED / folder, Path("results", folder))
+    return yaml.safe_load((STORED / "config.yaml").read_text())
+
+
+def with_ledger():
+    Path("results/stored").mkdir()
+    shutil.copy(STORED / "scores.csv", "results/stored")
+
+
+def left(config):
+    return [run.about.get("variant") for run in Plan(config).remaining()]
+
+
+@pytest.mark.parametrize("kept", ["store", "ledger", "both"])
+def test_nothing_retrains_and_the_tables_are_the_same(config, kept):
+    if kept != "store":
+        with_ledger()
+    if kept == "ledger":
+        shutil.rmtree("results/runs")
+    assert left(config) == []
+    for target in config["only"]:
+        product(Plan(config), target)
+    for table in STORED.glob("tables/*.csv"):
+        assert Path("results/stored/tables", table.name).read_bytes() == table.read_bytes()
+    rows = read_rows(Path("results/stored/scores.csv"))
+    assert len(rows) == 10 and all(row["setup"] and row["commit"] == "9d34a23" for row in rows)
+    assert left(config) == [] and prune.unused(Plan(config)) == ([], [])
+
+
+def test_a_narrower_config_keeps_the_rows_that_it_does_not_know(config):
+    with_ledger()
+    shutil.rmtree("results/runs")
+    record(Plan(config | {"only": ["table-smc-nca-V"]}))
+    rows = read_rows(Path("results/stored/scores.csv"))
+    assert (len(rows), sum("setup" in row for row in rows)) == (10, 2)
+    assert left(config) == []
+
+
+def test_a_fit_from_a_stored_pretraining_learns_as_it_did(config, build):
+    (stored,) = Path("results/runs/sim/split1/smc-nca").iterdir()
+    expected = read_json(stored / "result.json")["history"][1]["loss"]
+    shutil.rmtree(stored)
+    assert left(config) == ["smc-nca"]
+    (run,) = (run for run in build(config).scored if run.about["variant"] == "smc-nca")
+    assert run.result()["history"][1]["loss"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_what_has_changed_since_is_not_taken_for_the_same(config, monkeypatch):
+    with_ledger()
+    assert left(config | {"settings": config["settings"] | {"supervised.rate": 0.5}}) == [
+        "supervised"
+    ]
+    assert len(left(config | {"settings": config["settings"] | {"decode": True}})) == 4
+
+    (index,) = Path("results/features").glob("*/prepared.json")
+    write_json(index, read_json(index) | {"recipe": {"width": 2048}})
+    monkeypatch.setattr(forest, "METHOD", replace(forest.METHOD, revision=2))
+    assert left(config) == ["forest", "boutline"]
+    assert left(config | {"retrain_outdated": False}) == []

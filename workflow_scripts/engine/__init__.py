@@ -1,0 +1,1 @@
+"""Planning runs, bundling them into jobs, and keeping their scores."""

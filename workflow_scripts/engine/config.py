@@ -1,0 +1,163 @@
+"""The schema of config.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from boutline.core.errors import did_you_mean
+from boutline.core.settings import Section
+from boutline.data.video_recipe import VideoRecipe
+from workflow_scripts.engine.cluster import ClusterConfig
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Percent = Annotated[int, Field(ge=1, le=100)]
+Protocol = Literal["strict", "published"]
+KINETICS = {"kinetics-res50": "Kinetics Res50", "kinetics-tsn": "Kinetics TSN"}
+"""The titles of the two datasets that need no entry under `datasets`."""
+
+
+class DatasetConfig(Section):
+    source: Literal["official", "lea-tcn", "rats", "simulated", "folder"] = "folder"
+    """The importer in workflow_scripts/datasets. `folder` is anything that `boutline` opens."""
+    path: Path | None = None
+    """The dataset itself, or a copy of what the source would download."""
+    options: dict[str, Any] = {}
+    """The options that the importer is given."""
+    manual: str | None = None
+    """How to get a dataset that cannot be downloaded. While `path` is absent, it is not run."""
+    title: str | None = None
+    """The dataset's heading in tables."""
+    splits: tuple[int, ...] = (1,)
+    """The splits to run."""
+    fractions: tuple[Percent, ...] | None = None
+    """If set, only these of the experiment's fractions are run."""
+    preset: str | None = None
+    """The preset that its settings start from."""
+    settings: dict[str, Any] = {}
+    """Changes to the settings, for this dataset."""
+
+    @model_validator(mode="after")
+    def _folder_has_a_path(self) -> Self:
+        if self.source == "folder" and not self.path:
+            raise ValueError("give it a `path`, or another `source`")
+        return self
+
+
+class Variant(Section):
+    """A row of some table: a method, or a pre-training under the linear probe, with settings."""
+
+    method: str | None = None
+    """The name of a method."""
+    pretraining: str | None = None
+    """The name of a pre-training. With neither this nor a method, the probe sees the input."""
+    title: str | None = None
+    """The variant's name in tables."""
+    settings: dict[str, Any] = {}
+    """Changes to the settings, for this variant."""
+    note: str = ""
+    """A note to show under the tables and charts that have this variant."""
+    use_preset: bool = True
+    """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
+    fractions: tuple[Percent, ...] | None = None
+    """If set, a method is run at only these of the experiment's fractions."""
+    selections: int | None = Field(default=None, ge=1)
+    """If set, a method is run on no more selections than this. Gains use those that both have."""
+
+
+class Share(Section):
+    """What differs at one labelled share."""
+
+    selections: int | None = Field(default=None, ge=1)
+    """The number of selections at this share, in place of the experiment's."""
+    settings: dict[str, Any] = {}
+    """Changes to the settings, for the fits at this share."""
+
+
+class KineticsConfig(Section):
+    path: Path = Path("data/kinetics-gebd")
+    """The folder with the two annotation pickles, and `videos/` or `tsn/` or both."""
+    video: VideoRecipe = VideoRecipe()
+    """How the videos become features."""
+    shards: int = Field(default=32, ge=1, le=500)
+    """The number of jobs that the videos are shared among."""
+
+
+class BoundariesConfig(Section):
+    datasets: tuple[str, ...] = ("kinetics-res50", "kinetics-tsn")
+    """The tables' columns: these two, or any with frame labels under the top-level `datasets`."""
+    preset: str = "paper"
+    """The size of the networks: `paper` or `small`."""
+    settings: dict[str, Any] = {}
+    """Changes to the boundary settings, for every run."""
+    seeds: int = Field(default=1, ge=1)
+    """How many seeds are trained on each split."""
+    frames: int = Field(default=5, ge=0)
+    """The tolerance, in frames, on datasets with frame labels."""
+    kinetics: KineticsConfig = KineticsConfig()
+
+
+class Config(Section):
+    experiment: Name
+    """Scores, tables and figures go to results/<experiment>."""
+    note: str = ""
+    """A note to show with every table and figure."""
+    store: Path = Path("results")
+    """The folder for everything large: downloads, features, runs and checkpoints."""
+    protocol: Protocol = "strict"
+    """`published` trains on the test videos and picks checkpoints by them, as the papers did."""
+    seed: int = Field(0, ge=0)
+    """The seed of every run. Selection k adds k − 1."""
+    benchmarks: tuple[Name, ...]
+    """The datasets that take the places of 50Salads, GTEA and Breakfast, in that order."""
+    behaviour: Name | None = None
+    """The dataset that takes the place of PDMB."""
+    fractions: tuple[Percent, ...] = (5, 10, 40, 100)
+    """The labelled shares of the benchmarks' training lists, in percent."""
+    behaviour_fractions: tuple[Percent, ...] = (10, 50, 100)
+    """The labelled shares of the behaviour dataset's training lists, in percent."""
+    selections: int = Field(5, ge=1)
+    """How many labelled subsets are drawn for each fraction. 100% has only one."""
+    at: dict[Percent, Share] = {}
+    """Exceptions by fraction, such as `{40: {selections: 1}}`."""
+    curve_points: int = Field(10, ge=0)
+    """How often the probe is run during each pre-training on split 1, for learning curves."""
+    only: tuple[str, ...] | None = None
+    """The tables and figures to build, by their target names. Default: all."""
+    threads: int = Field(4, ge=1)
+    """The number of cores that a training job takes."""
+    runs_at_once: int = Field(1, ge=1)
+    """How many runs of one job train side by side, sharing its GPU and its cores."""
+    job_per_dataset: bool = False
+    """Train all of a dataset's runs in one job, for runs that take less than a job's start."""
+    cluster: ClusterConfig = ClusterConfig()
+    """What jobs ask of Slurm."""
+    reuse_scores: bool = True
+    """A run whose score is in scores.csv is trained only if its files are needed."""
+    retrain_outdated: bool = True
+    """Retrain a run whose score is of an older revision. If false, that score is shown, marked."""
+    settings: dict[str, Any] = {}
+    """Changes to the segmentation settings, for every run."""
+    datasets: dict[Name, DatasetConfig]
+    """The datasets, by name."""
+    variants: dict[Name, Variant]
+    """The rows of the tables, by name."""
+    boundaries: BoundariesConfig = BoundariesConfig()
+
+    @model_validator(mode="after")
+    def _datasets_exist(self) -> Self:
+        boundaries = (name for name in self.boundaries.datasets if name not in KINETICS)
+        for name in filter(None, (*self.benchmarks, self.behaviour, *boundaries)):
+            if name not in self.datasets:
+                known = [*self.datasets, *KINETICS]
+                raise ValueError(f"unknown dataset '{name}'. {did_you_mean(name, known)}")
+        return self
+
+    @property
+    def results(self) -> Path:
+        return Path("results", self.experiment)
+
+    @property
+    def work(self) -> Path:
+        """Manifests, logs and checkpoints. Nothing here is a result."""
+        return self.store / "work"
