@@ -1,4 +1,4 @@
-# Snakemake owns the graph; DVC only versions what is expensive. See docs/sharing.md.
+# Snakemake owns the graph; DVC only versions what is expensive. See docs/workflow.md.
 stages:
   workflow:
     cmd: snakemake --cores all

@@ -15,7 +15,7 @@ settings:
   width: 16
   window: 4
   sampling: { clusters: 8 }
-  # These stages are a few dozen steps long, so their rates are high and constant.
+  # These stages are a few dozen updates long, so their rates are high and constant.
   pretrain: &pretrain { epochs: 12, grid: 12, batch: 8, rate: 0.01 }
   classify: &classify
     { epochs: 15, grid: 12, iterations: 2, batch: 8, rate: 0.005, head_rate: 0.03, factor: 1, head_factor: 1 }

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from boutline.core.arguments import as_path, check_optional, check_whole_number, wrong_type
 from boutline.core.errors import InputError, did_you_mean
-from boutline.core.files import real_path
+from boutline.core.files import exclusive, real_path
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.opening import open_dataset
@@ -188,24 +188,20 @@ def _checkpoints(output: Path | None) -> Iterator[Path | None]:
     if output is None:
         yield None
         return
-    from filelock import FileLock, Timeout
-
     from boutline.core.model_folder import check_destination
 
     check_destination(output)
     output = real_path(output)
-    folder = output.with_name(f".{output.name}.checkpoints")
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / "lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        raise InputError("another process is training this model", output) from None
-    finished = False
-    try:
+    folder, finished = output.with_name(f".{output.name}.checkpoints"), False
+    with (
+        ExitStack() as clean_up,
+        exclusive(folder / "lock", InputError("another process is training this model", output)),
+    ):
+
+        @clean_up.callback  # which runs once the lock is released
+        def remove_unless_needed() -> None:
+            if finished or not any(folder.glob("*.safetensors")):
+                shutil.rmtree(folder, ignore_errors=True)
+
         yield folder
         finished = True
-    finally:
-        lock.release()
-        if finished or not any(folder.glob("*.safetensors")):
-            shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Sharing runs as docs/reproducing.md describes it, with a folder as the remote."""
+"""Sharing runs as docs/workflow.md describes it, with a folder as the remote."""
 
 import os
 import random

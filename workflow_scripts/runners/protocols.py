@@ -35,11 +35,16 @@ class Examiner:
         self.labels = {n: r.labels for n, r in self.recordings.items() if r.labels is not None}
         self.truth = {n: y for n in self.split.test if (y := self.dataset.labels(n)) is not None}
         self.features = dict(corpus.features)
+        self._latest: dict[str, dict[str, Labels]] = {}
         if unseen := [self.recordings[name] for name in self.truth if name not in self.features]:
             self.features |= load_features(unseen, corpus.normaliser, corpus.device)
 
     def predict(self, model: Model) -> dict[str, Labels]:
-        return {n: model.predict(self.recordings[n], self.features[n]).labels for n in self.truth}
+        """The model that ends a fit has often just been observed, and is not asked again."""
+        if (fingerprint := model.fingerprint) not in self._latest:
+            found = {n: model.predict(self.recordings[n], self.features[n]) for n in self.truth}
+            self._latest = {fingerprint: {name: each.labels for name, each in found.items()}}
+        return self._latest[fingerprint]
 
     def score(self, predicted: Mapping[str, Labels]) -> Scores:
         return score(

@@ -19,6 +19,7 @@ from boutline.core.model_folder import load_model, save_model
 from boutline.data.benchmarks.prepared import PreparedFolder
 from boutline.data.labels import UNANNOTATED
 from boutline.data.subsets import choose_labelled, labelled_count
+from boutline.metrics.segments import METRICS
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.estimator import Segmenter
@@ -83,7 +84,9 @@ def _probe(run: Run, settings: Any, examiner: Examiner, context: Context) -> dic
     torch.manual_seed(0)
     points, lengths, _ = torch.pca_lowrank(x, min(COMPONENTS, *x.shape))
     np.savez(run.folder / "embedding.npz", points=(points * lengths).numpy(), labels=labels[rows])
-    return {"scores": examiner.probe(network)}
+    last = context.history[-1] if context.history and not examiner.published else {}
+    curve_end = {metric: last[metric] for metric in METRICS if metric in last}
+    return {"scores": curve_end or examiner.probe(network)}
 
 
 def _fit(run: Run, settings: Any, examiner: Examiner, context: Context) -> dict[str, Any]:

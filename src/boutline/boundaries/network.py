@@ -138,7 +138,7 @@ class Residual(nn.Module):
         return (change + (self.skip(x, cells) if self.skip else x)).relu()
 
 
-class Decoder(nn.Module):
+class BoundaryDecoder(nn.Module):
     """A ResNet of stride 1 over the matrices, then a transformer along its diagonal."""
 
     def __init__(self, channels: int, window: int, settings: DecoderSettings) -> None:
@@ -179,7 +179,9 @@ class Network(nn.Module):
         self.register_buffer("spread", torch.ones(features))
         self.encoder = Encoder(features, settings.window, settings.encoder)
         channels = 4 * settings.encoder.groups
-        self.decoder = Decoder(channels, settings.window, settings.decoder) if decoder else None
+        self.decoder = (
+            BoundaryDecoder(channels, settings.window, settings.decoder) if decoder else None
+        )
 
     def forward(self, x: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
         """The mean similarity matrix (batch, time, time), and the decoder's logits, if any."""

@@ -73,6 +73,23 @@ def atomic_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+@contextmanager
+def exclusive(lock: Path, refusal: InputError) -> Iterator[None]:
+    """Hold the file `lock` for the block, or raise `refusal` if another process holds it."""
+    from filelock import FileLock, Timeout
+
+    lock.parent.mkdir(parents=True, exist_ok=True)
+    held = FileLock(lock, timeout=0)
+    try:
+        held.acquire()
+    except Timeout:
+        raise refusal from None
+    try:
+        yield
+    finally:
+        held.release()
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic_file(path) as draft:
         draft.write_bytes(content)

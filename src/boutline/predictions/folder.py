@@ -4,10 +4,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from boutline.core.errors import InputError
-from boutline.core.files import real_path
+from boutline.core.files import exclusive, real_path
 from boutline.data.prediction import Prediction
 from boutline.predictions.bouts import PredictedBouts, bout_tables
 from boutline.predictions.labels import label_text, predicted_file
@@ -113,19 +111,12 @@ def claimed(path: Path) -> Iterator[None]:
     loose = sorted(file.name for file in path.glob("[!.]*") if file.is_file())
     if loose and not read_manifest(path):
         raise InputError(f"the folder already holds '{loose[0]}'. Choose a new one.", path)
-    (path / RECEIPTS).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(path / RECEIPTS / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError("another `boutline predict` is writing to this folder", path) from None
-    try:
+    busy = InputError("another `boutline predict` is writing to this folder", path)
+    with exclusive(path / RECEIPTS / "lock", busy):
         for part in (".", "probabilities", "boris", "elan", RECEIPTS, f"{RECEIPTS}/recordings"):
             for draft in filter(_is_draft, (path / part).glob(".*")):
                 draft.unlink()
         yield
-    finally:
-        lock.release()
 
 
 def _is_draft(path: Path) -> bool:

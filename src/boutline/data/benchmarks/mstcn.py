@@ -1,7 +1,6 @@
 """The MS-TCN layout: features/*.npy, groundTruth/*.txt, mapping.txt and splits/*.bundle."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import read_text
 from boutline.core.limits import check_limit
 from boutline.data.dataset import Dataset, Split
-from boutline.data.formats.npy import check_finite, open_array
+from boutline.data.formats.npy import check_finite, commonest_sizes, open_array
 from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, Track
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
@@ -184,8 +183,7 @@ class MstcnFolder(Dataset):
                 shapes[name] = open_array(path).shape
         if not shapes:
             raise InputError("there is no readable .npy file", self.root / "features")
-        counts = Counter(size for shape in shapes.values() for size in dict.fromkeys(shape))
-        widths = [size for size in counts if counts[size] == max(counts.values())]
+        widths = commonest_sizes(shapes.values())
         name = next((n for n in shapes if n in self.label_files), "")
         if len(widths) > 1 and name and len(set(shapes[name])) > 1:
             frames = len(_lines(self.label_files[name]))

@@ -1,6 +1,8 @@
 """Feature arrays in .npy files, mapped rather than loaded."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +25,13 @@ def open_array(path: Path, ndim: int = 2) -> Array:
         found = f"{array.dtype} of shape {array.shape}"
         raise InputError(f"expected a {ndim}-D array of numbers, found {found}", path)
     return np.asarray(array)
+
+
+def commonest_sizes(shapes: Iterable[tuple[int, ...]]) -> list[int]:
+    """The sizes that the most arrays have on some axis, in the order met. One is their width."""
+    counts = Counter(size for shape in shapes for size in dict.fromkeys(shape))
+    most = max(counts.values())
+    return [size for size, count in counts.items() if count == most]
 
 
 def check_finite(features: Array, path: Path | str) -> None:

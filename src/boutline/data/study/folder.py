@@ -1,6 +1,5 @@
 """A lab's dataset: the files that a dataset.yaml names, paired and checked."""
 
-from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +11,7 @@ from boutline.data.arrays import stored_array
 from boutline.data.dataset import Dataset
 from boutline.data.extractor import Source
 from boutline.data.formats.annotation import GAP, OTHER, to_frame
+from boutline.data.formats.npy import commonest_sizes
 from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, Track
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
@@ -162,8 +162,7 @@ class StudyFolder(Dataset):
         for name in self.names:
             with suppress(InputError):
                 shapes[name] = stored_array(self.source(name).path).shape
-        votes = Counter(size for shape in shapes.values() for size in dict.fromkeys(shape[::-1]))
-        widths = [size for size in votes if votes[size] == max(votes.values())]
+        widths = commonest_sizes(shape[::-1] for shape in shapes.values())
         for name in self.annotated if len(widths) > 1 else ():
             with suppress(InputError):
                 placing = self._placing(name)

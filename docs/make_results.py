@@ -1,0 +1,139 @@
+"""Write the tables of results in the README and the manual: python -m docs.make_results
+
+Each stands between `<!-- ledger: NAME -->` and `<!-- end -->`, and comes from the open ledger.
+"""
+
+import re
+from contextlib import chdir
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+from snakemake.utils import update_config
+
+from boutline.core.files import write_text
+from docs.make_settings import table
+from workflow_scripts.engine.plan import Plan
+from workflow_scripts.papers.layout import Gain, Row, title_of_row
+from workflow_scripts.papers.results import Results
+from workflow_scripts.papers.uboco import EVEN
+
+ROOT = Path(__file__).parents[1]
+PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
+DATASETS = {"salads-accel": "Making salads, from accelerometers", "rats": "Two rats, from pose"}
+METRICS = {"f1_50": "F1@50", "accuracy": "Acc"}
+RIVALS = [Row(name) for name in ("supervised", "forest", "icc", "smc-nca")]
+BOUTLINE = Row("boutline")
+CLAIMS = {
+    "SMC-NCA beats supervised training (V)": ("smc-nca", "supervised", 5),
+    "SMC-NCA beats ICC (VIII, XII)": ("smc-nca", "icc", 5),
+    "NCA helps (VI)": ("smc-nca", "no-nca", 5),
+    "SMC's features beat ICC's, both at full length": ("smc-full", "icc-full", None),
+    "Positives by I beat those by clusters, with negatives aa (II)": ("aa", "clustered-aa", None),
+    "The same with negatives ap (II)": ("ap", "clustered-ap", None),
+    "Three kinds of negatives beat aa alone (II)": ("static", "aa", None),
+    "Dynamic clustering helps (II)": ("smc", "static", None),
+    "One linear layer beats three as the extractor (IV)": ("smc", "mlp-3", None),
+    "One linear layer beats one convolution (IV)": ("smc", "conv-1", None),
+}
+BOUNDARIES = {
+    "mean-spacing": EVEN["mean-spacing"],
+    "no-model": "`boutline boundaries`, with no model",
+    "uboco-untrained": "UBoCo, untrained",
+    "uboco": "UBoCo",
+    "uboco-maxima": "UBoCo, with local maxima in place of RTP",
+    "uboco-unpadded": "UBoCo, without RTP's zero padding",
+    "sboco-rtp": "SBoCo, without its decoder",
+    "sboco-bce": "SBoCo, without the BoCo loss",
+    "sboco": "SBoCo",
+}
+
+
+def open_benchmark() -> Results:
+    files = (ROOT / "config.yaml", ROOT / "configs/open.yaml")
+    config, overlay = (yaml.safe_load(file.read_text(encoding="utf-8")) for file in files)
+    update_config(config, overlay)
+    with chdir(ROOT):
+        plan = Plan(config)
+    return Results(plan.planner, plan.ledger)
+
+
+def tables(results: Results) -> dict[str, str]:
+    def shown(dataset: str, fraction: int | None, row: Row | Gain, metric: str = "f1_50") -> str:
+        """A mean, or a gain with its interval. It is empty if the benchmark has no such runs."""
+        block = dataset, fraction
+        runs = [run for each in row.sources for run in results.planner.runs(each.cell(block))]
+        if not all(map(results.ledger.find, runs)):
+            return ""
+        return str(replace(results.value(block, row, metric), spread=None))
+
+    def over_the_best(dataset: str, metric: str) -> str:
+        best = max(RIVALS, key=lambda row: results.value((dataset, 5), row, metric).mean)
+        return f"{shown(dataset, 5, Gain(BOUTLINE, best), metric)} over {title(best)}"
+
+    def title(row: Row) -> str:
+        return title_of_row(results.config, row)
+
+    methods, columns = [*RIVALS, BOUTLINE], [(d, m) for d in DATASETS for m in METRICS]
+    headings = [f"`{dataset}` {METRICS[metric]}" for dataset, metric in columns]
+    parts = [Row(name) for name in ("no-decoding", "no-script", "no-rounds", "no-trees")]
+    gains = [(d, Gain(BOUTLINE, rival)) for d in DATASETS for rival in (RIVALS[0], RIVALS[-1])]
+    scores = [(d, m) for d in ("salads-accel", "gtea-cnn") for m in ("f1_frames", "f1")]
+    names = {"f1_frames": "F1 within 5 frames", "f1": "F1@0.05"}
+    return {
+        "headline": table(
+            ("F1@50 / accuracy", *map(title, methods)),
+            [
+                (text, *(" / ".join(shown(d, 5, row, m) for m in METRICS) for row in methods))
+                for d, text in DATASETS.items()
+            ],
+        ),
+        "gain": table(
+            ("Boutline's gain", *METRICS.values()),
+            [(f"`{d}`", *(over_the_best(d, metric) for metric in METRICS)) for d in DATASETS],
+        ),
+        "more-labels": table(
+            ("Labelled", *(f"`{d}`, over {title(gain.over)}" for d, gain in gains)),
+            [(f"{share}%", *(shown(d, share, g) for d, g in gains)) for share in (10, 40, 100)],
+        ),
+        "parts": table(
+            ("Boutline", *headings),
+            [(title(p), *(shown(d, 5, Gain(p, BOUTLINE), m) for d, m in columns)) for p in parts],
+        ),
+        "claims": table(
+            ("Claim, and the paper's table", *(f"`{dataset}`" for dataset in DATASETS)),
+            [
+                (claim, *(shown(d, share, Gain(Row(ours), Row(base))) for d in DATASETS))
+                for claim, (ours, base, share) in CLAIMS.items()
+            ],
+        ),
+        "boundaries": table(
+            ("", *(f"`{dataset}` {names[metric]}" for dataset, metric in scores)),
+            [
+                (
+                    text,
+                    *(shown(d, None, Row(v, boundaries=True), f"boundary_{m}") for d, m in scores),
+                )
+                for v, text in BOUNDARIES.items()
+            ],
+        ),
+    }
+
+
+def pages() -> dict[Path, str]:
+    """Each page as it should be."""
+    made, block = (
+        tables(open_benchmark()),
+        re.compile(r"(<!-- ledger: (\S+) -->\n).*?(<!-- end -->)", re.S),
+    )
+    return {
+        page: block.sub(
+            lambda found: f"{found[1]}{made[found[2]]}\n{found[3]}", page.read_text("utf-8")
+        )
+        for page in PAGES
+    }
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        write_text(page, text)
