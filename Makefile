@@ -8,7 +8,7 @@ setup: .venv/installed
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,video,workflow,dev]'
+	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,sleap,video,workflow,dev]'
 	touch $@
 
 demo: setup

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -11,16 +12,19 @@ import numpy as np
 from boutline.core.arguments import as_path, check_optional, check_whole_number, wrong_type
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import exclusive, real_path
-from boutline.core.progress import with_progress
+from boutline.core.progress import note, with_progress
+from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
+from boutline.data.labels import Labels
 from boutline.data.opening import open_dataset
 from boutline.data.subsets import choose_labelled, labelled_count
-from boutline.predictions.scoring import Scores, score_folder
+from boutline.predictions.manifest import read_manifest
+from boutline.predictions.scoring import Scores, predicted_tracks, score_folder
 
 if TYPE_CHECKING:
     from boutline.boundaries.model import BoundaryModel
     from boutline.segmentation.estimator import Segmenter
-    from boutline.segmentation.model import Model
+    from boutline.segmentation.model import Model, TrackModels
     from boutline.segmentation.predicting import Outcome
     from boutline.segmentation.suggestion import Suggestion
 
@@ -39,17 +43,20 @@ def train(
     preset: str | None = None,
     settings: Mapping[str, Any] | None = None,
     estimate: bool | None = None,
-) -> "Model | BoundaryModel":
+    track: str | None = None,
+) -> "Model | TrackModels | BoundaryModel":
     """Train a model, and save it in `output` if that is given.
 
     `labelled` is a share, a count or names; by default, every annotated training recording.
     The error is estimated unless there is a `split`, whose test list measures it. With an
-    `output`, a run that was cut short goes on from its last checkpoint.
+    `output`, a run that was cut short goes on from its last checkpoint. A dataset with several
+    tracks gives a model for each, unless `track` names one.
     """
     from boutline.segmentation.estimator import Segmenter
+    from boutline.segmentation.model import TrackModels
     from boutline.segmentation.registry import METHODS
 
-    check_optional(str, method=method, preset=preset)
+    check_optional(str, method=method, preset=preset, track=track)
     check_optional(Mapping, settings=settings)
     check_whole_number("selection", selection, 0)
     check_whole_number("seed", seed, 0, 2**32 - 1)
@@ -59,20 +66,35 @@ def train(
     segmenter = Segmenter(method, settings, seed, preset=preset, estimate=estimate)
     by_activity = method in METHODS and segmenter.resolved_settings()[0].activities
     dataset = _opened(dataset)
-    names = _labelled(dataset, split, labelled, selection, by_activity)
+    tracks = [dataset.track_named(track)] if track or method not in METHODS else dataset.tracks
+    parts = {name: dataset.only(name) for name in tracks}
+    names = {
+        t: _labelled(part, split, labelled, selection, by_activity) for t, part in parts.items()
+    }
+    if len(parts) > 1 and (empty := [name for name in parts if not names[name]]):
+        raise InputError(
+            f"no training recording is annotated on the track '{empty[0]}'", dataset.root
+        )
     output = None if output is None else as_path("output", output)
-    model: Model | BoundaryModel
+    model: Model | TrackModels | BoundaryModel
     with _checkpoints(output) as folder:
         if method in METHODS:
-            model = segmenter.fit_dataset(dataset, split, names, checkpoints=folder).model_
+            model = TrackModels()
+            for name, part in parts.items():
+                if len(parts) > 1:
+                    note(f"Track {name}:")
+                model[name] = segmenter.fit_dataset(
+                    part, split, names[name], checkpoints=folder
+                ).model_
+            model = model if len(model) > 1 else segmenter.model_
         else:
             from boutline.boundaries.fitting import train as train_boundaries
 
             model = train_boundaries(
-                dataset,
+                dataset.only(track),
                 "uboco" if method == "uboco" else "sboco",
                 split=split,
-                labelled=names,
+                labelled=names[dataset.track_named(track)],
                 seed=seed,
                 preset=preset,
                 changes=settings or {},
@@ -84,7 +106,7 @@ def train(
 
 
 def predict(
-    model: "Model | Segmenter | Path | str",
+    model: "Model | TrackModels | Segmenter | Path | str",
     dataset: Dataset | Path | str,
     output: Path | str,
     *,
@@ -92,16 +114,19 @@ def predict(
     fps: float | None = None,
 ) -> "Outcome":
     """Label every recording, or a split's test list, into the folder `output`."""
-    from boutline.segmentation.predicting import predict_folder
+    from boutline.segmentation.predicting import predict_folder, predict_tracks
 
     check_optional(float, fps=fps)
-    model, output = _loaded(model), as_path("output", output)
-    return predict_folder(model, _opened_for(model, dataset, fps), output, split, fps)
+    models, output = _loaded(model), as_path("output", output)
+    parts = {track: (one, _opened_for(one, dataset, fps)) for track, one in models.items()}
+    if len(parts) > 1:
+        return predict_tracks(parts, output, split, fps)
+    return predict_folder(*next(iter(parts.values())), output, split, fps)
 
 
 def suggest(
     dataset: Dataset | Path | str,
-    model: "Model | Segmenter | Path | str | None" = None,
+    model: "Model | TrackModels | Segmenter | Path | str | None" = None,
     *,
     count: int = 5,
     split: int | None = None,
@@ -110,13 +135,12 @@ def suggest(
     from boutline.segmentation.suggestion import rank
 
     check_whole_number("count", count, 1)
-    model = None if model is None else _loaded(model)
-    dataset = _opened_for(model, dataset) if model else _opened(dataset)
-    recordings = [
-        dataset.read(name) for name in with_progress(dataset.split(split).train, "Reading")
-    ]
-    if found := rank(recordings, dataset, count, model):
-        return found
+    first = None if model is None else next(iter(_loaded(model).values()))
+    dataset = _opened_for(first, dataset) if first else _opened(dataset).only(None)
+    views = {dataset.recording_of(name): name for name in reversed(dataset.split(split).train)}
+    recordings = [dataset.read(name) for name in with_progress([*views.values()][::-1], "Reading")]
+    if found := rank(recordings, dataset, count, first):
+        return [replace(one, name=dataset.recording_of(one.name)) for one in found]
     raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
 
 
@@ -126,11 +150,21 @@ def score(
     *,
     split: int | None = None,
     ignore: Sequence[str] | None = None,
+    track: str | None = None,
 ) -> Scores:
-    """Score a folder of predictions. `ignore` defaults to the dataset's background classes."""
+    """Score a folder of predictions on one `track`, by default the first that it has.
+
+    `ignore` defaults to the dataset's background classes.
+    """
+    check_optional(str, track=track)
     if ignore is not None and not _is_names(ignore):
         raise wrong_type("ignore", "a list of class names", ignore)
-    return score_folder(_opened(dataset), as_path("predictions", predictions), split, ignore)
+    dataset, folder = _opened(dataset), as_path("predictions", predictions)
+    folders = predicted_tracks(dataset, folder)
+    track = dataset.track_named(track or next(iter(folders)))
+    if track not in folders and (len(folders) > 1 or read_manifest(folder)):
+        raise InputError(f"it has no track '{track}', only {', '.join(folders)}", folder)
+    return score_folder(dataset.only(track), folders.get(track, folder), split, ignore)
 
 
 def _is_names(value: object) -> bool:
@@ -138,11 +172,19 @@ def _is_names(value: object) -> bool:
     return listed and all(isinstance(name, str) for name in cast(Collection, value))
 
 
-def _loaded(model: "Model | Segmenter | Path | str") -> "Model":
-    from boutline.segmentation.model import Model
+def _loaded(model: "Model | TrackModels | Segmenter | Path | str") -> "Mapping[str, Model]":
+    """By track."""
+    from boutline.segmentation.model import Model, TrackModels
 
     model = getattr(model, "model_", model)
-    return model if isinstance(model, Model) else Model.load(cast(Path, model))
+    if isinstance(model, TrackModels):
+        return model
+    if isinstance(model, Model):
+        return {model.card.track: model}
+    folder = as_path("model", model, "a model or the path of its folder")
+    return {
+        track: Model.load(part) for track, part in (track_folders(folder) or {"": folder}).items()
+    }
 
 
 def _opened(dataset: Dataset | Path | str) -> Dataset:
@@ -151,10 +193,13 @@ def _opened(dataset: Dataset | Path | str) -> Dataset:
 
 def _opened_for(model: "Model", dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
     """With the features that `model` was trained on."""
-    if isinstance(dataset, Dataset) and dataset.recipe == model.card.recipe:
-        return dataset
+    track = model.card.track or None
+    if isinstance(dataset, Dataset):
+        part = dataset.only(track if track in dataset.tracks else None)
+        if part.recipe == model.card.recipe:
+            return part
     source = dataset.root if isinstance(dataset, Dataset) else dataset
-    return open_dataset(source, model.card.recipe, fps=fps)
+    return open_dataset(source, model.card.recipe, fps=fps, track=track).only(None)
 
 
 def _labelled(
@@ -168,18 +213,26 @@ def _labelled(
     if wanted is None or not annotated:
         return annotated
     if isinstance(wanted, str | int | np.integer):
-        labels = {name: y for name in annotated if (y := dataset.labels(name)) is not None}
-        count = labelled_count(wanted, len(annotated))
-        return choose_labelled(labels, count, selection, by_activity=by_activity)
+        views: dict[str, list[Labels]] = {}
+        for name in annotated:
+            if (known := dataset.labels(name)) is not None:
+                views.setdefault(dataset.recording_of(name), []).append(known)
+        labels = {name: np.concatenate(found) for name, found in views.items()}
+        count = labelled_count(wanted, len({*map(dataset.recording_of, annotated)}))
+        wanted = choose_labelled(labels, count, selection, by_activity=by_activity)
     if not _is_names(wanted):
         raise wrong_type("labelled", "a share, a count or a list of names", wanted)
+    chosen = []
     for name in wanted:
-        if name not in annotated:
+        if not (
+            found := [view for view in annotated if name in (view, dataset.recording_of(view))]
+        ):
             cause = (
                 f"'{name}' is not an annotated training recording. {did_you_mean(name, annotated)}"
             )
             raise InputError(cause, dataset.root)
-    return list(wanted)
+        chosen += found
+    return chosen
 
 
 @contextmanager

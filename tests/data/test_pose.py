@@ -74,7 +74,7 @@ def test_arena_landmarks_are_no_animal(tmp_path):
     corner = table(walk(animals=1, parts=1), ["single"], ["corner"])
     pd.concat([table(walk()), corner], axis=1).to_csv(tmp_path / "m.csv")
     pose = read_pose(tmp_path / "m.csv", 0.5)
-    assert (pose.animals, pose.parts, pose.landmarks) == (ANIMALS, PARTS, ("corner",))
+    assert (pose.animals, pose.parts, tuple(pose.landmarks)) == (ANIMALS, PARTS, ("corner",))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,6 @@ def test_arena_landmarks_are_no_animal(tmp_path):
         (lambda text: text.replace("\n3,", "\n3,lost"), "line 8: 'lost"),
         (lambda text: text.replace("\n3,", "\n3,7,"), "line 8: this row has more cells"),
         (lambda text: text.replace("\n398,", "\n398,7,"), "line 403"),
-        (lambda text: text.replace("likelihood", "z"), "3-D"),
         (lambda text: text[: text.index("\n0,")], "no frame"),
     ],
 )

@@ -51,6 +51,9 @@ class Echo:
     def fingerprint(self):
         return f"echo {self.shift}"
 
+    def doubt(self, recording):
+        return ""
+
     def predict(self, recording):
         self.calls.append(recording.name)
         chosen = np.roll(recording.features, self.shift, axis=1)
@@ -96,6 +99,7 @@ def echo():
         held_out = {name: (truth, np.roll(truth, 4)) for name, truth in labels.items()}
         card = SimpleNamespace(
             method="echo",
+            track="",
             classes=dataset.classes,
             ignore=("other",),
             recipe=dataset.recipe,

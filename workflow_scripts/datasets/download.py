@@ -13,6 +13,7 @@ from urllib.parse import quote
 import requests
 
 from boutline.core.errors import InputError
+from boutline.core.files import move
 from boutline.core.progress import note, with_progress
 
 PAUSES = (2, 10, 30, 60, 120)
@@ -60,7 +61,7 @@ def fetch(session: requests.Session, url: str, path: Path, algorithm: str, check
         aside = part.replace(path.with_name(f"{path.name}.rejected"))
         cause = f"its {algorithm} is {found}, not {checksum}. It was set aside as {aside}"
         raise InputError(f"{cause}, and the next start fetches it anew. {ELSEWISE}", url)
-    part.replace(path)
+    move(part, path)
     path.with_name(f"{path.name}.rejected").unlink(missing_ok=True)
 
 

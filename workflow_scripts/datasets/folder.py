@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from boutline.data.benchmarks.prepared import prepare as prepare_dataset
-from boutline.data.opening import description_of, open_dataset, open_study
+from boutline.data.opening import description_of, open_dataset, open_tracks
 from boutline.data.video_recipe import VideoRecipe
 from workflow_scripts.engine.config import DatasetConfig
 from workflow_scripts.engine.keys import files_digest
@@ -23,10 +23,10 @@ def extractor(dataset: DatasetConfig) -> VideoRecipe | str | None:
         return None
     from boutline.data.sources import kind_of
 
-    index = open_study(dataset.path).index
+    index = next(iter(open_tracks(dataset.path).values())).index
     kind = kind_of(next(iter(index.sources.values())))
     return index.about.video if kind == "video" else kind
 
 
 def prepare(dataset: DatasetConfig, raw: Path, folder: Path) -> None:
-    prepare_dataset(open_dataset(raw), folder)
+    prepare_dataset(open_dataset(raw, track=dataset.options.get("track")), folder)

@@ -19,7 +19,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from boutline.core.errors import InputError
-from boutline.core.files import write_json
+from boutline.core.files import move, write_json
 from boutline.core.progress import note
 from workflow_scripts.engine.commit import commit
 from workflow_scripts.engine.config import Config
@@ -85,7 +85,7 @@ def _make(config: Config, run: Run) -> None:
     if not run.finished():  # else a job that outlived its snakemake was first
         shutil.rmtree(run.folder, ignore_errors=True)  # a part that was pulled alone
         run.folder.parent.mkdir(parents=True, exist_ok=True)
-        draft.folder.rename(run.folder)
+        move(draft.folder, run.folder)
     shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -54,8 +54,13 @@ class Comparison:
         return f"None of {tested} measures differs significantly."
 
 
-def compare_groups(units: Sequence[Unit], most: int = ARRANGEMENTS) -> list[Comparison]:
-    """Every pair of groups that has two comparable units in each, in order of appearance."""
+def compare_groups(
+    units: Sequence[Unit], most: int = ARRANGEMENTS, families: int = 1
+) -> list[Comparison]:
+    """Every pair of groups that has two comparable units in each, in order of appearance.
+
+    The correction also covers as many `families` of measures, of which this is one.
+    """
     groups = dict.fromkeys(unit.group for unit in units)
     designs = {pair: _blocks(units, pair) for pair in combinations(groups, 2)}
     designs = {
@@ -63,7 +68,10 @@ def compare_groups(units: Sequence[Unit], most: int = ARRANGEMENTS) -> list[Comp
         for pair, blocks in designs.items()
         if all(sum(unit.group == group for unit in blocks) >= 2 for group in pair)
     }
-    return [_compare(units, pair, blocks, len(designs), most) for pair, blocks in designs.items()]
+    return [
+        _compare(units, pair, blocks, len(designs) * families, most)
+        for pair, blocks in designs.items()
+    ]
 
 
 def _blocks(units: Sequence[Unit], groups: tuple[str, str]) -> dict[Unit, int]:

@@ -24,6 +24,8 @@ def predict(
         already = f" ({len(outcome.unchanged)} already there)" if outcome.unchanged else ""
         print(f"Labelled {done} recording{'s' * (done > 1)} in {output}{already}.")
         print(f"The least certain bouts come first in {output / 'to_check.csv'}.")
+    if outcome.doubtful:
+        print(f"Unlike the training data, so not to be trusted: {', '.join(outcome.doubtful)}.")
     if outcome.failed:
         total = done + len(outcome.failed)
         names = ", ".join(outcome.failed)

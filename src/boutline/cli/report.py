@@ -24,11 +24,19 @@ def report(
 ) -> None:
     """Measure behaviour and compare groups, on one HTML page."""
     from boutline.core.progress import note
-    from boutline.report.page import make_report, tables_folder, warnings_of
+    from boutline.report.analysis import Analysis
+    from boutline.report.page import all_warnings, make_report, tables_folder
 
-    analysis = make_report(dataset, predictions, output, width=width, interval=interval, fps=fps)
-    for warning in warnings_of(analysis):
+    found = make_report(dataset, predictions, output, width=width, interval=interval, fps=fps)
+    analyses, arena = (
+        ([found, *found.others], found.arena) if isinstance(found, Analysis) else ([], found)
+    )
+    for warning in all_warnings(analyses, arena):
         note(warning)
-    for comparison in analysis.comparisons:
-        print(f"{comparison.groups[1]} against {comparison.groups[0]}: {comparison.verdict()}")
+    parts = [(analysis.study.heading, analysis.comparisons) for analysis in analyses]
+    for heading, comparisons in [*parts, ("arena", arena.comparisons if arena else [])]:
+        for comparison in comparisons:
+            where = f" ({heading})" if heading else ""
+            first, second = comparison.groups
+            print(f"{second} against {first}{where}: {comparison.verdict()}")
     print(f"Wrote {output}, and its tables in {tables_folder(output)}.")

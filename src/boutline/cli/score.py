@@ -17,21 +17,31 @@ def score(
             help="Classes left out of Edit and F1. Default: the background. '' ignores nothing.",
         ),
     ] = None,
+    track: Annotated[str | None, typer.Option(help="Only this track. By default, each.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Compare predictions with the annotations: segmental F1, Edit and accuracy."""
     from boutline import api
+    from boutline.core.track_folders import track_folders
+    from boutline.data.opening import open_dataset
     from boutline.metrics.segments import METRICS
 
     names = None if ignore is None else next(csv.reader([ignore], skipinitialspace=True))
-    result = api.score(dataset, predictions, split=split, ignore=names)
-    if as_json:
+    opened, summaries = open_dataset(dataset), {}
+    tracks: list[str | None] = [track] if track else [*track_folders(predictions)] or [None]
+    for name in tracks:
+        result = api.score(opened, predictions, split=split, ignore=names, track=name)
         counts = {key: len(getattr(result, key)) for key in ("scored", "unannotated", "trained_on")}
-        print(json.dumps({**result.metrics, "ignored": result.ignored, **counts}))
-        return
-    print("".join(f"{title:>8}" for title in METRICS.values()))
-    print("".join(f"{result.metrics[key]:8.1f}" for key in METRICS))
-    print(f"Left out of Edit and F1: {', '.join(result.ignored) or 'nothing'}.")
-    print(f"Recordings scored: {len(result.scored)}; not annotated: {len(result.unannotated)}.")
-    if result.trained_on:
-        print(f"The model learnt the labels of {len(result.trained_on)}, which flatters it.")
+        summaries[name] = {**result.metrics, "ignored": result.ignored, **counts}
+        if as_json:
+            continue
+        if len(tracks) > 1:
+            print(f"Track: {name}")
+        print("".join(f"{title:>8}" for title in METRICS.values()))
+        print("".join(f"{result.metrics[key]:8.1f}" for key in METRICS))
+        print(f"Left out of Edit and F1: {', '.join(result.ignored) or 'nothing'}.")
+        print(f"Recordings scored: {len(result.scored)}; not annotated: {len(result.unannotated)}.")
+        if result.trained_on:
+            print(f"The model learnt the labels of {len(result.trained_on)}, which flatters it.")
+    if as_json:
+        print(json.dumps(summaries if len(tracks) > 1 else summaries[tracks[0]]))

@@ -36,6 +36,7 @@ def train(
         bool | None,
         typer.Option(help="Hold out labelled recordings in turn. On unless there is a --split."),
     ] = None,
+    track: Annotated[str | None, typer.Option(help="Only this track. By default, each.")] = None,
 ) -> None:
     """Train a model on the annotated recordings, and on the rest without labels."""
     from boutline import api
@@ -55,12 +56,17 @@ def train(
         preset=preset,
         settings=parse_assignments(changes or []),
         estimate=estimate,
+        track=track,
     )
     print(f"Saved a {method} model in {output}.")
     from boutline.segmentation.model import Model
 
-    if isinstance(model, Model):
-        card = model.card
+    for name, one in (model if isinstance(model, dict) else {"": model}).items():
+        if not isinstance(one, Model):
+            continue
+        if name:
+            print(f"\nTrack: {name}")
+        card = one.card
         shown = ", ".join(card.labelled[:10]) + ", ..." * (len(card.labelled) > 10)
         print(f"Labelled recordings ({len(card.labelled)}): {shown}")
         if card.unseen:

@@ -3,13 +3,16 @@
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from boutline.core.errors import InputError
+
+PAUSES = (0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 4)
 
 
 def read_text(path: Path) -> str:
@@ -38,6 +41,16 @@ def real_path(path: Path) -> Path:
         raise InputError(error.strerror or str(error), path) from error
 
 
+def move(source: Path, target: Path) -> None:
+    """Rename, and wait some seconds if need be: on Windows, a virus scanner holds a new file."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)
+
+
 def _draft_of(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{uuid.uuid4().hex[:8]}.partial{path.suffix}")
@@ -49,7 +62,7 @@ def atomic_file(path: Path) -> Iterator[Path]:
     draft = _draft_of(path)
     try:
         yield draft
-        draft.replace(path)
+        move(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -66,8 +79,13 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     try:
         yield draft
         if path.exists():
-            path.rename(old)
-        draft.rename(path)
+            move(path, old)
+        try:
+            move(draft, path)
+        except OSError:
+            if old.exists():
+                move(old, path)
+            raise
         shutil.rmtree(old, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)

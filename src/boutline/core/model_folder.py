@@ -12,6 +12,7 @@ from boutline.core.arguments import as_path
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.files import atomic_folder, read_json, real_path, write_json
+from boutline.core.track_folders import TRACKS, track_folders
 
 FORMAT = 2
 """From format 2 on, `model.json` holds the checksum of the weights."""
@@ -30,7 +31,11 @@ def check_destination(folder: Path) -> None:
     """Refuse a place where saving a model would destroy anything but an earlier model."""
     if real_path(folder).is_file():
         raise InputError("this is a file, and a model is a folder", folder)
-    others = sorted({path.name for path in folder.glob("*")} - {CARD, WEIGHTS, ".DS_Store"})
+    tracks = track_folders(folder)
+    for part in tracks.values():
+        check_destination(part)
+    ours = {CARD, WEIGHTS, TRACKS, ".DS_Store", *tracks}
+    others = sorted({path.name for path in folder.glob("*")} - ours)
     if others:
         raise InputError(f"the folder already holds '{others[0]}'. Choose a new one.", folder)
     if (folder / CARD).exists() or (folder / WEIGHTS).exists():
@@ -50,6 +55,11 @@ def save_model(
 
 
 def read_card(folder: Path) -> dict[str, Any]:
+    if tracks := track_folders(folder):
+        raise InputError(
+            f"this holds a model for each track. Name the folder of one: {', '.join(tracks)}",
+            folder,
+        )
     if not (folder / CARD).is_file():
         raise InputError(f"this is not a Boutline model folder: it has no {CARD}", folder)
     card = read_json(folder / CARD)

@@ -59,6 +59,11 @@ class Section(BaseModel):
                 yield prefix + name, value, field
 
 
+def is_unset(value: object) -> bool:
+    """For `exclude_if`. A setting that is left out while unused changes no model's fingerprint."""
+    return not value
+
+
 class DeviceSettings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where to compute. `auto` takes CUDA if it is there, and `cuda` fails if it is not."""

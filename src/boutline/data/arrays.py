@@ -7,7 +7,7 @@ from boutline.core.arrays import Array, average_to
 from boutline.core.errors import InputError
 from boutline.core.limits import check_limit
 from boutline.data.extractor import Source
-from boutline.data.formats.features import read_feature_table
+from boutline.data.formats.features import read_feature_table, stated_rate, suspect_columns
 from boutline.data.formats.npy import check_finite, open_array
 from boutline.data.formats.plain import table_of_numbers
 from boutline.data.recipe import Recipe
@@ -61,7 +61,20 @@ class TableExtractor(ArrayExtractor):
     def recipe(self, source: Source, about: Description, behaviours: Collection[str]) -> Recipe:
         table = table_of_numbers(source.path)
         values, columns = read_feature_table(table, about.columns, behaviours)
-        return Recipe(width=values.shape[1], fps=source.fps, source_fps=source.fps, columns=columns)
+        if columns and not about.columns:
+            suspect = suspect_columns(values, columns, behaviours, source.holds_labels)
+            for name, reason in suspect.items():
+                source.tell(
+                    f"the column '{name}' is no feature, as it {reason}. `columns` can list it"
+                )
+            if not (columns := tuple(name for name in columns if name not in suspect)):
+                raise InputError("every column counts frames or holds labels", source.path)
+        width = len(columns) or values.shape[1]
+        return Recipe(width=width, fps=source.fps, source_fps=source.fps, columns=columns)
+
+    def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
+        source.check_rate(stated_rate(table_of_numbers(source.path)), "its time column has")
+        return super().read(source, name, recipe)
 
     def _values(self, path: Path, recipe: Recipe) -> Array:
         return read_feature_table(table_of_numbers(path), recipe.columns)[0]

@@ -7,11 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from boutline.core.arguments import check_optional
-from boutline.core.arrays import resample
 from boutline.core.errors import InputError, did_you_mean
-from boutline.data.labels import Labels, Track
+from boutline.data.labels import Labels, Track, resample_labels
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
+
+
+def view_name(recording: str, subject: str) -> str:
+    """A subject's view of a recording counts as a recording of its own, such as `m1@resident`."""
+    return f"{recording}@{subject}" if subject else recording
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Dataset(ABC):
     """There is at least one. Wherever no track is named, the first is meant."""
     splits: Mapping[int, Split] = field(default_factory=dict)
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By recording: `group` and `animal`, where known."""
+    """By recording: `group` and `animal`, where known. A view has `recording` and `subject` too."""
 
     @property
     @abstractmethod
@@ -66,13 +70,26 @@ class Dataset(ABC):
             raise InputError(cause, self.root)
         return track or next(iter(self.tracks))
 
+    def only(self, track: str | None) -> "Dataset":
+        """The dataset with a single one of its tracks."""
+        track = self.track_named(track)
+        return replace(self, tracks={track: self.tracks[track]}) if len(self.tracks) > 1 else self
+
+    def file(self, name: str) -> Path | None:
+        """The file that a recording's features come from, if it has one."""
+        return None
+
+    def recording_of(self, name: str) -> str:
+        """`name`, unless it is a subject's view of a recording."""
+        return self.metadata.get(name, {}).get("recording", name)
+
     def read(self, name: str, *, labels: bool = True) -> Recording:
         """One recording, checked. With `labels=False`, its annotation is not even opened."""
         self._check_name(name)
         recording, tracks = self._read_features(name), {}
         for track in self.tracks if labels else ():
             if (known := self.labels(name, track)) is not None:
-                tracks[track] = resample(known, len(recording))
+                tracks[track] = resample_labels(known, len(recording))
         return replace(recording, tracks=tracks)
 
     def labels(self, name: str, track: str | None = None) -> Labels | None:

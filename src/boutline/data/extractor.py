@@ -1,12 +1,14 @@
 """What turns one kind of file into features."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
+from boutline.core.progress import note
+from boutline.data.arena import Arena
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.data.study.description import Description
@@ -18,6 +20,14 @@ class Source:
 
     path: Path
     fps: float | None = None
+    arena: Arena = field(default_factory=Arena)
+    """What dataset.yaml says of this recording's arena."""
+    subject: str = ""
+    """Whose point of view to take, among the recipe's `subjects`."""
+    holds_labels: bool = False
+    """Whether the file is an annotation too."""
+    tell: Callable[[str], None] = note
+    """Takes what the user should know of how the file was read."""
 
     def rows(self, frames: int, recipe: Recipe) -> int:
         """How many rows of features the file's `frames` become at the recipe's rate."""
@@ -26,6 +36,12 @@ class Source:
             cause = f"at {self.fps:g} fps it is too slow for features at {recipe.fps:g} a second"
             raise InputError(cause, self.path)
         return rows
+
+    def check_rate(self, stated: float | None, how: str) -> None:
+        """Refuse a file whose own clock contradicts `fps`."""
+        if stated and self.fps and abs(stated / self.fps - 1) > 0.05:
+            cause = f"{how} {stated:.4g} frames a second, where `fps` is {self.fps:g}. "
+            raise InputError(cause + "Correct `fps`, or give --fps.", self.path)
 
     def check_width(self, values: Array, recipe: Recipe) -> None:
         if values.shape[1] != recipe.width:
@@ -47,4 +63,4 @@ class Extractor(Protocol):
         """The file's features, without labels."""
 
     def frames(self, source: Source, recipe: Recipe | None) -> int:
-        """The file's length, without making features. Only arrays and tables need the `recipe`."""
+        """The file's length, without making features. Pose and video need no `recipe`."""

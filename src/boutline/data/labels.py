@@ -4,12 +4,14 @@ Labels are partial by nature. A whole recording, some clips and single moments a
 form: a class index for each frame that somebody looked at, and `UNANNOTATED` for the others.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from boutline.core.arrays import resample
 
 Labels = NDArray[np.integer[Any]]
 
@@ -17,6 +19,8 @@ UNANNOTATED = -1
 """The label of a frame that nobody annotated."""
 MAIN_TRACK = "behaviour"
 """The name of the track in a dataset that has only one."""
+MOSTLY_WHOLE = 0.8
+"""Labels count as clips if a lower share of their bouts is free of unannotated neighbours."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,54 @@ def joined_bouts(recordings: Sequence[Bouts]) -> tuple[Labels, Labels]:
     return labels, np.concatenate([bouts.lengths for bouts in recordings])
 
 
+def are_clips(recordings: Iterable[Labels]) -> bool:
+    """Whether these are short stretches or moments, rather than recordings with the odd hole."""
+    whole = total = 0
+    for labels in recordings:
+        bouts = find_bouts(labels)
+        start_known = bouts.start_seen | (bouts.starts == 0)
+        end_known = bouts.end_seen | (bouts.ends == len(labels))
+        whole, total = whole + int((start_known & end_known).sum()), total + len(start_known)
+    return whole < MOSTLY_WHOLE * total
+
+
+def bout_lengths(recordings: Collection[Labels]) -> NDArray[np.float64]:
+    """Each bout's length. In clips, an estimate is added for what was cut off.
+
+    A class's mean length is its time over its number of bouts, where a seen edge is half a bout.
+    """
+    found = [find_bouts(known) for known in recordings]
+    labels, lengths = joined_bouts(found)
+    if not are_clips(recordings):
+        return lengths.astype(float)
+    seen = np.concatenate([bouts.start_seen / 2 + bouts.end_seen / 2 for bouts in found])
+    prior = lengths.sum() / max(1, seen.sum())
+    means = (np.bincount(labels, lengths) + prior / 2) / (np.bincount(labels, seen) + 1 / 2)
+    completed: NDArray[np.float64] = lengths + (1 - seen) * means[labels]
+    return completed
+
+
+def resample_labels(labels: Labels, rows: int) -> Labels:
+    """`labels` at another rate. No clip or moment is lost between two rows."""
+    if rows >= len(labels) or not are_clips([labels]):
+        return resample(labels, rows)
+    found = resample(labels, rows)
+    frames = np.flatnonzero(labels != UNANNOTATED)
+    places = (2 * frames + 1) * rows // (2 * len(labels))
+    free = found[places] == UNANNOTATED
+    found[places[free]] = labels[frames[free]]
+    return found
+
+
+def fill_steps(labels: Labels, window: int) -> Labels:
+    """Label all `window` rows of a step that is partly annotated, so that pooling keeps it."""
+    counts = _counts(labels, window)[:, 1:]
+    if not counts.size:
+        return labels
+    steps = np.where(counts.any(1), counts.argmax(1), UNANNOTATED).astype(labels.dtype)
+    return np.where(labels == UNANNOTATED, steps.repeat(window)[: len(labels)], labels)
+
+
 def is_annotated(labels: Labels) -> bool:
     """Whether any frame has a class."""
     return bool((labels != UNANNOTATED).any())
@@ -72,6 +124,12 @@ def is_annotated(labels: Labels) -> bool:
 
 def pool_labels(labels: Labels, window: int) -> Labels:
     """(steps,): the commonest label of each `window` rows."""
+    pooled: Labels = _counts(labels, window).argmax(1) - 1
+    return pooled
+
+
+def _counts(labels: Labels, window: int) -> Labels:
+    """(steps, 1 + classes): each step's rows that are unannotated, and those of each class."""
     steps, kinds = -(-len(labels) // window), int(labels.max()) + 2
     cells = np.arange(len(labels)) // window * kinds + labels + 1
-    return np.bincount(cells, minlength=steps * kinds).reshape(steps, kinds).argmax(1) - 1
+    return np.bincount(cells, minlength=steps * kinds).reshape(steps, kinds)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boutline.core.arguments import as_path, check_optional, wrong_type
-from boutline.core.errors import InputError
+from boutline.core.errors import InputError, did_you_mean
 from boutline.data.benchmarks.mstcn import MstcnFolder, is_mstcn
 from boutline.data.benchmarks.prepared import INDEX, PreparedFolder
 from boutline.data.dataset import Dataset
+from boutline.data.labels import MAIN_TRACK
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 
@@ -21,13 +22,18 @@ DESCRIPTIONS = ("dataset.yaml", "dataset.yml")
 
 
 def open_dataset(
-    path: Path | str, recipe: Recipe | None = None, *, fps: float | None = None
+    path: Path | str,
+    recipe: Recipe | None = None,
+    *,
+    fps: float | None = None,
+    track: str | None = None,
 ) -> Dataset:
     """The dataset in a folder, or the one that a YAML file describes.
 
     With a model's `recipe`, the files are read as that model's were. A plain folder of them, or a
     single one, then serves too, and faults in annotations are shown but stop nothing. `fps` is
-    the files' frame rate, in place of the one in dataset.yaml.
+    the files' frame rate, in place of the one in dataset.yaml. With a `track`, a dataset.yaml's
+    other tracks are not read.
     """
     path = as_path("dataset", path, "a path (arrays go to `boutline.Segmenter`)")
     check_optional(float, fps=fps)
@@ -38,7 +44,7 @@ def open_dataset(
     if not description_of(path):
         if (path / INDEX).is_file():
             return PreparedFolder.open(path, recipe)
-        from_lab = recipe and (recipe.pose or recipe.video or recipe.source_fps or recipe.columns)
+        from_lab = recipe and (recipe.kind != "array" or recipe.source_fps or recipe.columns)
         if is_mstcn(path) and not (from_lab and not (path / "mapping.txt").exists()):
             return MstcnFolder.open(path, recipe)
         if not recipe:
@@ -48,15 +54,19 @@ def open_dataset(
             )
 
     from boutline.core.progress import note
+    from boutline.data.study.tracks import StudyWithTracks
 
-    folder = open_study(path, recipe, fps)
-    problems = folder.index.problems
+    parts = open_tracks(path, recipe, fps, track)
+    problems = list(dict.fromkeys(p for part in parts.values() for p in part.index.problems))
     if problems and not recipe:
         raise InputError("\n".join(problems))
-    for message in (*problems, *folder.index.notes):
+    for message in dict.fromkeys(
+        [*problems, *(n for part in parts.values() for n in part.index.notes)]
+    ):
         note(message)
-    folder.quiet = False
-    return folder
+    for part in parts.values():
+        part.quiet = False
+    return StudyWithTracks.of(parts) if len(parts) > 1 else next(iter(parts.values()))
 
 
 def description_of(path: Path) -> Path | None:
@@ -66,8 +76,13 @@ def description_of(path: Path) -> Path | None:
     return next((path / name for name in DESCRIPTIONS if (path / name).is_file()), None)
 
 
-def open_study(path: Path, recipe: Recipe | None = None, fps: float | None = None) -> "StudyFolder":
-    """A lab's dataset, with its problems and notes collected in its index and not shown."""
+def open_tracks(
+    path: Path, recipe: Recipe | None = None, fps: float | None = None, track: str | None = None
+) -> "dict[str, StudyFolder]":
+    """A lab's dataset track by track, with problems and notes collected in each index, not shown.
+
+    A `track` that the dataset lacks is an error, or with a model's `recipe` has no annotations.
+    """
     from boutline.data.study.description import Description
     from boutline.data.study.discovery import files_to_predict
     from boutline.data.study.folder import StudyFolder
@@ -83,13 +98,25 @@ def open_study(path: Path, recipe: Recipe | None = None, fps: float | None = Non
         about = Description(features=tuple(str(file.relative_to(root)) for file in files))
     if fps is not None:
         about = about.changed({"fps": fps})
-    index = StudyIndex(about, root, file)
-    index.notes += notes
-    unrated = any("fps" not in index.metadata.get(name, {}) for name in index.sources)
-    if recipe and recipe.source_fps and not about.fps and unrated:
-        index.about = index.about.changed({"fps": recipe.source_fps})
-        index.notes.append(_assumed(recipe))
-    return StudyFolder.open(index, recipe)
+    names = [track] if track else list(about.tracks) or [MAIN_TRACK]
+    parts, lengths = {}, dict[str, int]()
+    for name in names:
+        described = about.of_track(name, file) if name in about.tracks else about
+        if name not in (known := about.tracks or [MAIN_TRACK]):
+            if not recipe:
+                raise InputError(f"there is no track '{name}'. {did_you_mean(name, known)}", path)
+            described = about.model_copy(update={"annotations": (), "watched": None})
+        if recipe:
+            subjects = recipe.pose.subjects if recipe.pose else {}
+            described = described.model_copy(update={"subjects": subjects})
+        index = StudyIndex(described, root, file)
+        index.notes += notes
+        unrated = any("fps" not in index.metadata.get(name, {}) for name in index.sources)
+        if recipe and recipe.source_fps and not about.fps and unrated:
+            index.about = index.about.model_copy(update={"fps": recipe.source_fps})
+            index.notes.append(_assumed(recipe))
+        parts[name] = StudyFolder.open(index, recipe, name, lengths)
+    return parts
 
 
 def read_features(

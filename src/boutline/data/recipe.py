@@ -4,11 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from boutline.core.settings import Section
+from boutline.core.settings import Section, is_unset
+from boutline.data.arena import Arena
 from boutline.data.video_recipe import VideoRecipe
 
 
-class PoseRecipe(Section):
+class PoseRecipe(Arena):
     """How tracked points become features. Names left empty are taken from the first file."""
 
     animals: tuple[str, ...] = ()
@@ -23,6 +24,27 @@ class PoseRecipe(Section):
     """Rows of features per second, at most."""
     version: Literal[1] = 1
     """Which set of features is meant."""
+    depth: bool = Field(default=False, exclude_if=is_unset)
+    """Whether the points are 3-D. The first file decides."""
+    subjects: dict[str, str] = Field(default_factory=dict, exclude_if=is_unset)
+    """The animal that each subject is. With any, features are from one animal's point of view."""
+
+    __hash__ = Arena.__hash__
+
+
+class AudioRecipe(Section):
+    """How sound becomes a log spectrogram."""
+
+    fps: float = Field(default=250.0, gt=0, le=10_000)
+    """Rows of features per second."""
+    window: float = Field(default=0.016, ge=0.0005, le=1)
+    """The seconds of sound that a row describes."""
+    bands: int = Field(default=96, gt=0, le=2048)
+    """The number of equally wide frequency bands."""
+    lowest: float = Field(default=0.0, ge=0)
+    """The lower edge of the first band, in Hz."""
+    highest: float | None = Field(default=None, gt=0)
+    """The upper edge of the last band. By default, half the first file's sampling rate."""
 
 
 class Recipe(Section):
@@ -36,3 +58,11 @@ class Recipe(Section):
     """The names of a feature table's columns."""
     pose: PoseRecipe | None = None
     video: VideoRecipe | None = None
+    audio: AudioRecipe | None = Field(default=None, exclude_if=is_unset)
+
+    @property
+    def kind(self) -> Literal["pose", "video", "audio", "array"]:
+        """The files that it is for. Tables count as arrays."""
+        return (
+            "pose" if self.pose else "video" if self.video else "audio" if self.audio else "array"
+        )

@@ -20,6 +20,8 @@ class Recording:
     """(rows,): whether every animal has a tracked point. It is None for all but pose files."""
     tracks: Mapping[str, Labels] = field(default_factory=dict)
     """(rows,) labels, for each track on which the recording is annotated."""
+    never_tracked: tuple[str, ...] = ()
+    """The body parts that a pose file has in no frame."""
 
     def __len__(self) -> int:
         return len(self.features)

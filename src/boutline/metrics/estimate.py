@@ -145,8 +145,10 @@ class Estimate(Section):
 
 def folds(names: Sequence[str], metadata: Mapping[str, Mapping[str, str]]) -> list[list[str]]:
     """Groups to hold out in turn. One animal's recordings go together, if there are others."""
-    units = [metadata.get(name, {}).get("animal") or name for name in names]
-    units = units if len(set(units)) > 1 else list(names)
+    recordings = [metadata.get(name, {}).get("recording", name) for name in names]
+    animals = [metadata.get(name, {}).get("animal") for name in names]
+    units = [animal or recording for animal, recording in zip(animals, recordings, strict=True)]
+    units = units if len(set(units)) > 1 else recordings
     count = min(MOST_FOLDS, len(set(units)))
     fold_of = {unit: i % count for i, unit in enumerate(sorted(set(units)))}
     pairs = list(zip(names, units, strict=True))

@@ -1,7 +1,8 @@
 """A prediction's bouts, how sure the model is of each, and the tables that list them."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,19 @@ from boutline.data.labels import find_bouts
 from boutline.data.prediction import Prediction
 from boutline.predictions.tables import csv_bytes
 
-COLUMNS = ("recording", "behaviour", "start_frame", "end_frame", "start_s", "end_s", "duration_s")
+
+class BoutRow(NamedTuple):
+    recording: str
+    track: str
+    subject: str
+    behaviour: str
+    start_frame: int
+    end_frame: int
+    start_s: float
+    end_s: float
+    duration_s: float
+    confidence: float
+    alternative: str
 
 
 class PredictedBouts(NamedTuple):
@@ -39,19 +52,26 @@ class PredictedBouts(NamedTuple):
         bouts = zip(self.starts, self.ends, self.labels, strict=True)
         return [(start / fps, end / fps, classes[label]) for start, end, label in bouts]
 
+    def rows(self, recording: str, subject: str, classes: Sequence[str]) -> list[BoutRow]:
+        frames = np.array([self.starts, self.ends, np.subtract(self.ends, self.starts)])
+        seconds = (frames / (self.fps or np.nan)).round(3).tolist()
+        behaviours, others = ([classes[i] for i in ids] for ids in (self.labels, self.alternatives))
+        columns = behaviours, self.starts, self.ends, *seconds, self.confidences, others
+        return [BoutRow(recording, "", subject, *row) for row in zip(*columns, strict=True)]
 
-def bout_tables(bouts: Mapping[str, PredictedBouts], classes: Sequence[str]) -> dict[str, bytes]:
-    """Every recording's bouts: in order of time, and with the least certain first."""
-    rows: list[tuple[Any, ...]] = []
-    for name, b in bouts.items():
-        frames = np.array([b.starts, b.ends, np.subtract(b.ends, b.starts)])
-        seconds = (frames / (b.fps or np.nan)).round(3).tolist()
-        behaviours, alternatives = ([classes[i] for i in ids] for ids in (b.labels, b.alternatives))
-        columns = behaviours, b.starts, b.ends, *seconds, b.confidences, alternatives
-        rows += zip([name] * len(behaviours), *columns, strict=True)
+
+def bout_tables(rows: Sequence[BoutRow]) -> dict[str, bytes]:
+    """The bouts in order of time, and with the least certain first.
+
+    There is a column for the track or the subject only if any row has one.
+    """
+    unused = {"track", "subject"} - {
+        name for name in ("track", "subject") if any(map(attrgetter(name), rows))
+    }
+    columns = [name for name in BoutRow._fields if name not in unused]
     # Among equally doubtful bouts, the longer matters more.
-    doubtful = sorted(rows, key=lambda row: (row[-2], row[2] - row[3]))
+    doubtful = sorted(rows, key=lambda row: (row.confidence, row.start_frame - row.end_frame))
     return {
-        "bouts.csv": csv_bytes([*COLUMNS, "confidence"], (row[:-1] for row in rows)),
-        "to_check.csv": csv_bytes([*COLUMNS, "confidence", "alternative"], doubtful),
+        "bouts.csv": csv_bytes(columns[:-1], map(attrgetter(*columns[:-1]), rows)),
+        "to_check.csv": csv_bytes(columns, map(attrgetter(*columns), doubtful)),
     }

@@ -5,11 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from boutline.core.errors import InputError
-from boutline.core.files import exclusive, real_path
+from boutline.core.files import exclusive, real_path, write_json
+from boutline.core.progress import note
+from boutline.core.track_folders import list_tracks, track_folders
 from boutline.data.prediction import Prediction
-from boutline.predictions.bouts import PredictedBouts, bout_tables
+from boutline.predictions.bouts import BoutRow, PredictedBouts, bout_tables
 from boutline.predictions.labels import label_text, predicted_file
 from boutline.predictions.manifest import Entry, Manifest, read_manifest
+from boutline.predictions.origin import Origin
 from boutline.predictions.receipts import RECEIPTS, Contents, Receipt
 from boutline.predictions.tables import probability_csv
 
@@ -20,6 +23,8 @@ class Notes(Contents):
     source: str
     """The digest of the input that was predicted."""
     bouts: PredictedBouts
+    origin: Origin | None = None
+    doubt: str = ""
 
 
 class PredictionFolder:
@@ -28,6 +33,8 @@ class PredictionFolder:
         self.path, self.manifest = path, manifest
         self.tables = Receipt(path, "tables")
         self.started = False
+        self.rows: list[BoutRow] = []
+        """Every bout in the folder, once it is finished."""
         earlier = read_manifest(path)
         self.same_model = earlier is not None and earlier.model == manifest.model
         if self.same_model:
@@ -48,12 +55,39 @@ class PredictionFolder:
         paths = [path for path in folder.rglob("*.json") if not _is_draft(path)]
         return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in paths)
 
-    def has(self, name: str, source: str) -> bool:
-        """Whether this model has already predicted `name` from input with this digest."""
-        receipt = self._receipt(name)
-        return self.same_model and receipt.is_complete() and receipt.read(Notes).source == source
+    def origin_of(self, name: str, file: Path | None) -> Origin | None:
+        """Of a file to be predicted. One from another folder may not take a namesake's place."""
+        earlier = (
+            self._receipt(name).read(Notes).origin if self._receipt(name).path.exists() else None
+        )
+        origin = Origin.of(file, earlier) if file and file.is_file() else None
+        if (
+            origin
+            and earlier
+            and origin.place != earlier.place
+            and not origin.has_content_of(earlier)
+        ):
+            cause = f"it holds the labels of another folder's '{name}', which are kept."
+            raise InputError(f"{cause} Choose a new folder.", self.path)
+        return origin
 
-    def add(self, prediction: Prediction, source: str) -> None:
+    def has(self, name: str, source: str, origin: Origin | None = None, doubt: str = "") -> bool:
+        """Whether this model has already predicted `name` from input with this digest.
+
+        If so, the receipt takes the present `origin` and `doubt`.
+        """
+        receipt = self._receipt(name)
+        notes = receipt.read(Notes) if self.same_model and receipt.is_complete() else None
+        if notes and notes.source != source:
+            note(f"'{name}' has changed since it was predicted, so its labels are replaced.")
+        elif notes and (notes.origin, notes.doubt) != (origin, doubt):
+            current = notes.model_copy(update={"origin": origin, "doubt": doubt})
+            write_json(receipt.path, current.model_dump(mode="json"))
+        return notes is not None and notes.source == source
+
+    def add(
+        self, prediction: Prediction, source: str, origin: Origin | None = None, doubt: str = ""
+    ) -> None:
         name, classes, fps = prediction.name, prediction.classes, prediction.fps
         bouts = PredictedBouts.of(prediction)
         files = {f"probabilities/{name}.csv": probability_csv(prediction.probabilities, classes)}
@@ -62,25 +96,44 @@ class PredictionFolder:
             from boutline.data.formats.elan import elan_document
 
             intervals = bouts.intervals(classes, fps)
-            project = boris_project(name, intervals, classes, duration=intervals[-1][1], fps=fps)
+            recording, subject = self.manifest.parted(name)
+            project = boris_project(
+                name,
+                intervals,
+                classes,
+                duration=intervals[-1][1],
+                fps=fps,
+                media=f"{recording}.mp4",
+                subject=subject,
+            )
             files[f"boris/{name}.boris"] = project.encode()
             files[f"elan/{name}.eaf"] = elan_document(intervals, classes).encode()
         files[f"{name}.txt"] = label_text(prediction.labels, classes).encode()
         self._start()
-        self._receipt(name).write(files, source=source, bouts=bouts)
+        self._receipt(name).write(
+            files, source=source, bouts=bouts, origin=origin and origin.model_dump(), doubt=doubt
+        )
 
     def finish(self, order: Collection[str]) -> dict[str, Entry]:
         """Write the tables and the manifest, over every recording in the folder."""
         if not self.same_model:
             return {}
-        bouts, entries = {}, {}
+        entries = {}
+        self.rows = []
         for name in dict.fromkeys([*order, *self.names()]):
             if (receipt := self._receipt(name)).is_complete():
                 notes = receipt.read(Notes)
-                bouts[name] = found = notes.bouts
+                found = notes.bouts
+                self.rows += found.rows(*self.manifest.parted(name), self.manifest.classes)
                 digest = notes.files.get(f"{name}.txt", "")
-                entries[name] = Entry(frames=found.ends[-1], fps=found.fps, digest=digest)
-        self.tables.write(bout_tables(bouts, self.manifest.classes))
+                entries[name] = Entry(
+                    frames=found.ends[-1],
+                    fps=found.fps,
+                    digest=digest,
+                    origin=notes.origin,
+                    doubt=notes.doubt,
+                )
+        self.tables.write(bout_tables(self.rows))
         self.manifest.model_copy(update={"finished": True, "recordings": entries}).write(self.path)
         return entries
 
@@ -104,18 +157,25 @@ class PredictionFolder:
 
 
 @contextmanager
-def claimed(path: Path) -> Iterator[None]:
-    """Keep `path` for this run alone. A folder of someone else's files is refused."""
+def claimed(path: Path, tracks: Collection[str] = ()) -> Iterator[None]:
+    """Keep `path` for this run alone. A folder of someone else's files is refused.
+
+    With `tracks`, it is to hold a folder for each.
+    """
     if real_path(path).is_file():
         raise InputError("this is a file, and predictions go into a folder", path)
     loose = sorted(file.name for file in path.glob("[!.]*") if file.is_file())
-    if loose and not read_manifest(path):
+    if loose and not (track_folders(path) if tracks else read_manifest(path)):
         raise InputError(f"the folder already holds '{loose[0]}'. Choose a new one.", path)
+    if others := [track for track in track_folders(path) if track not in tracks]:
+        raise InputError(f"the folder holds the track '{others[0]}'. Choose a new one.", path)
     busy = InputError("another `boutline predict` is writing to this folder", path)
     with exclusive(path / RECEIPTS / "lock", busy):
         for part in (".", "probabilities", "boris", "elan", RECEIPTS, f"{RECEIPTS}/recordings"):
             for draft in filter(_is_draft, (path / part).glob(".*")):
                 draft.unlink()
+        if tracks:
+            list_tracks(path, tracks)
         yield
 
 

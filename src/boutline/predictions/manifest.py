@@ -1,14 +1,16 @@
 """`predictions.json`: which model filled a folder of predictions, and with what."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import Field
 
 from boutline.core.errors import InputError
 from boutline.core.files import read_json, write_json
-from boutline.core.settings import Section
+from boutline.core.settings import Section, is_unset
 from boutline.data.recipe import Recipe
 from boutline.metrics.estimate import Estimate
+from boutline.predictions.origin import Origin
 
 FORMAT = 1
 MANIFEST = "predictions.json"
@@ -19,6 +21,9 @@ class Entry(Section):
     fps: float | None = Field(gt=0)
     digest: str
     """SHA-256 of the label file as it was written."""
+    origin: Origin | None = None
+    doubt: str = ""
+    """What made the recording unlike those that the model learnt from."""
 
 
 class Manifest(Section):
@@ -33,9 +38,40 @@ class Manifest(Section):
     recipe: Recipe
     """How the model reads files, by which a plain folder of them opens again."""
     estimate: Estimate | None
+    track: str = Field(default="", exclude_if=is_unset)
     finished: bool = False
     """False while `predict` is at work, and after it was stopped."""
     recordings: dict[str, Entry] = Field(default_factory=dict)
+
+    def parted(self, name: str) -> tuple[str, str]:
+        """The recording and the subject, which is empty unless the model has subjects."""
+        recording, _, subject = name.rpartition("@")
+        return (
+            (recording, subject) if self.recipe.pose and self.recipe.pose.subjects else (name, "")
+        )
+
+    def check_current(
+        self, files: Mapping[str, Path | None], folder: Path, *, anywhere: bool
+    ) -> None:
+        """Refuse if any recording's file is no longer the one that was predicted.
+
+        A namesake in another folder counts only with `anywhere`: it may hold other features of
+        the same recording.
+        """
+        stale = []
+        for name, file in files.items():
+            origin = self.recordings[name].origin if name in self.recordings else None
+            if origin and file:
+                now = Origin.of(file, origin)
+                stale += [name] * (
+                    not now.has_content_of(origin)
+                    and (now.place == origin.place or (anywhere and now.name == origin.name))
+                )
+        if stale:
+            cause = (
+                f"these recordings are not the files that were predicted: {', '.join(stale[:20])}"
+            )
+            raise InputError(f"{cause}. Run `boutline predict` again.", folder)
 
     def write(self, folder: Path) -> None:
         write_json(folder / MANIFEST, self.model_dump(mode="json"))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from boutline.core.errors import InputError, did_you_mean
+from boutline.core.track_folders import track_folders
 from boutline.data.benchmarks.mstcn import close_lengths
 from boutline.data.dataset import Dataset
-from boutline.data.labels import UNANNOTATED
+from boutline.data.labels import MAIN_TRACK, UNANNOTATED
 from boutline.metrics.segments import score
 from boutline.predictions.labels import predicted_file, read_predicted
 from boutline.predictions.manifest import read_manifest
@@ -25,6 +26,16 @@ class Scores:
     """Scored although the model learnt from their labels."""
 
 
+def predicted_tracks(dataset: Dataset, folder: Path) -> dict[str, Path]:
+    """The dataset's tracks that `folder` has predictions for, each with its own folder."""
+    if folders := track_folders(folder):
+        return folders
+    named = manifest.track if (manifest := read_manifest(folder)) else ""
+    return {
+        named if named and MAIN_TRACK not in dataset.tracks else dataset.track_named(None): folder
+    }
+
+
 def score_folder(
     dataset: Dataset, folder: Path, split: int | None = None, ignore: Sequence[str] | None = None
 ) -> Scores:
@@ -39,6 +50,8 @@ def score_folder(
             raise InputError(f"cannot ignore unknown class '{name}'. {did_you_mean(name, classes)}")
 
     names, pairs = dataset.split(split).test, {}
+    if manifest:
+        manifest.check_current({name: dataset.file(name) for name in names}, folder, anywhere=False)
     for name in names:
         truth = dataset.labels(name)
         if truth is None or (truth == UNANNOTATED).all():

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from boutline.analysis.transitions import INTERVAL, transition_counts, transitio
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.report.study import Session, Study
+
+if TYPE_CHECKING:
+    from boutline.report.arena import ArenaAnalysis
 
 MOST_BINS = 2_000
 MOST_GROUPS = 20
@@ -70,6 +73,9 @@ class Analysis:
     tests: list[tuple[Measure, str, str]]
     """What each column of a comparison is: a measure, a behaviour, and the one that follows."""
     comparisons: list[Comparison]
+    others: tuple["Analysis", ...] = ()
+    """The report's further tracks and subjects."""
+    arena: "ArenaAnalysis | None" = None
 
     @property
     def groups(self) -> dict[str, list[Animal]]:
@@ -78,7 +84,9 @@ class Analysis:
         return {name: [animal for animal in self.animals if animal.group == name] for name in names}
 
 
-def analyse(study: Study, width: float | None = None, interval: int = INTERVAL) -> Analysis:
+def analyse(
+    study: Study, width: float | None = None, interval: int = INTERVAL, families: int = 1
+) -> Analysis:
     width = _bin_width(study, width)
     rate = Counter(session.rate for session in study.sessions).most_common(1)[0][0]
     count = len(study.classes)
@@ -97,8 +105,13 @@ def analyse(study: Study, width: float | None = None, interval: int = INTERVAL) 
         for animal, row in zip(animals, rows, strict=True)
         if animal.group
     ]
-    comparisons = compare_groups(units) if len({u.group for u in units}) <= MOST_GROUPS else []
+    comparisons = compared(units, families)
     return Analysis(study, width, interval, rate, tallies, animals, list(rows[0]), comparisons)
+
+
+def compared(units: list[Unit], families: int) -> list[Comparison]:
+    few = len({unit.group for unit in units}) <= MOST_GROUPS
+    return compare_groups(units, families=families) if few else []
 
 
 def _bin_width(study: Study, width: float | None) -> float:
@@ -117,7 +130,7 @@ def _bin_width(study: Study, width: float | None) -> float:
 def _animals(tallies: dict[Session, Tally]) -> list[Animal]:
     """Pool each animal's recordings within a group. A recording that names none stands alone."""
     members: dict[tuple[str, str], list[Session]] = {}
-    for s in sorted(tallies, key=lambda session: _place(session.group)):
+    for s in sorted(tallies, key=lambda session: group_order(session.group)):
         members.setdefault((s.animal or f"({s.name})", s.group), []).append(s)
     animals = []
     for (name, group), sessions in members.items():
@@ -129,7 +142,7 @@ def _animals(tallies: dict[Session, Tally]) -> list[Animal]:
     return animals
 
 
-def _place(group: str) -> tuple[bool, bool, str]:
+def group_order(group: str) -> tuple[bool, bool, str]:
     """Controls come first, so that differences are from them. Having no group comes last."""
     return not group, group.casefold() not in CONTROLS, group.casefold()
 

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable
 from functools import wraps
+from itertools import cycle
 from math import ceil
 from typing import Any, Concatenate, ParamSpec
 
@@ -21,11 +22,13 @@ from boutline.plots.ribbons import draw_ribbons
 from boutline.plots.style import class_colours
 from boutline.plots.transitions import draw_transitions
 from boutline.report.analysis import Analysis, Animal, Measure, measures
+from boutline.report.arena import ArenaAnalysis
 from boutline.report.study import Session
 
 P = ParamSpec("P")
 
 WIDTH = 10.5
+MOST_WALKS = 12
 GROUP_COLOURS = ("#0b6e99", "#d1495b", "#3d8b52", "#e08e0b", "#7b5ea7", "#8c5e3c")
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -161,6 +164,26 @@ def transitions(figure: Figure, analysis: Analysis, changes_only: bool) -> None:
         shares = transition_shares(counts, changes_only=changes_only)
         draw_transitions(ax, mean_of_known(shares), classes)
         ax.set_title(_group_title(group, animals, len(groups)))
+
+
+@svg
+def walks(figure: Figure, arena: ArenaAnalysis) -> None:
+    """A panel for each of the first recordings, as the camera sees it."""
+    names = list(dict.fromkeys(walk.recording for walk in arena.walks))[:MOST_WALKS]
+    for ax, name in zip(_grid(figure, len(names), 4, 2.3, WIDTH / 4), names, strict=True):
+        found = [walk for walk in arena.walks if walk.recording == name]
+        for walk, colour in zip(found, cycle(GROUP_COLOURS)):
+            ax.plot(walk.path.real, walk.path.imag, color=colour, lw=0.5, alpha=0.6)
+        objects, zones = found[0].around
+        for zone, corners in zip(arena.zones, zones, strict=True):
+            ax.fill(corners.real, corners.imag, fill=False, edgecolor="#111111", lw=1, zorder=3)
+            ax.text(
+                corners.real.min(), corners.imag.min(), short(zone, 16), va="bottom", size="small"
+            )
+        ax.plot(np.real(objects), np.imag(objects), "o", color="#e08e0b", mec="#111111", zorder=4)
+        ax.set(aspect="equal", title=short(name, 28))
+        ax.invert_yaxis()
+        ax.locator_params(nbins=3)
 
 
 def _group_title(group: str, animals: list[Animal], groups: int) -> str:

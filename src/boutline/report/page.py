@@ -1,6 +1,7 @@
 """The page, and writing it beside its tables."""
 
 from base64 import b64encode
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import combinations
 from pathlib import Path
@@ -9,12 +10,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from boutline.analysis.groups import Comparison
 from boutline.analysis.measures import mean_of_known
 from boutline.analysis.permutation import ALPHA
 from boutline.analysis.transitions import INTERVAL
 from boutline.core.arguments import as_path, check_optional, check_whole_number
+from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.files import real_path, write_text
+from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
 from boutline.data.opening import open_dataset
 from boutline.metrics.segments import METRICS
@@ -23,8 +27,9 @@ from boutline.predictions.manifest import read_manifest
 from boutline.predictions.receipts import Receipt
 from boutline.report import figures
 from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
+from boutline.report.arena import ArenaAnalysis, analyse_arena, has_arena
 from boutline.report.study import listed, load_study
-from boutline.report.tables import comparison_rows, tables
+from boutline.report.tables import Row, comparison_rows, tables
 
 SIGNATURE = b'<meta name="generator" content="Boutline'
 MOST_ETHOGRAMS = 100
@@ -54,21 +59,53 @@ def make_report(
     width: float | None = None,
     interval: int = INTERVAL,
     fps: float | None = None,
-) -> Analysis:
-    """Write the page and its tables, from a folder of predictions or else from the annotations."""
+) -> Analysis | ArenaAnalysis:
+    """Write the page and its tables, from a folder of predictions or else from the annotations.
+
+    It gives the first track's analysis, which holds any others. With no labels, the arena's.
+    """
     check_optional(float, width=width, fps=fps)
     check_whole_number("interval", interval, 1)
     predictions = None if predictions is None else as_path("predictions", predictions)
     _check_destination(output := as_path("output", output))
-    if not isinstance(dataset, Dataset):
-        manifest = read_manifest(predictions) if predictions else None
-        dataset = open_dataset(dataset, manifest.recipe if manifest else None, fps=fps)
-    analysis = analyse(load_study(dataset, predictions, fps), width, interval)
-    files = tables(analysis)
-    page = _render(analysis, files)
+    parts = _tracks(dataset, predictions, fps)
+    first = next(iter(parts.values()))[0]
+    with_arena = has_arena(first)
+    labelled = {name: part for name, part in parts.items() if predictions or part[0].annotated}
+    studies = [
+        replace(study, track=name if len(parts) > 1 else "")
+        for name, (part, folder) in (labelled or ({} if with_arena else parts)).items()
+        for study in load_study(part, folder, fps).by_subject(part)
+    ]
+    families = len(studies) + with_arena
+    analyses = [analyse(study, width, interval, families) for study in studies]
+    arena = analyse_arena(first, families) if with_arena else None
+    files = tables(analyses, arena)
+    page = _render(first.root.resolve().name, analyses, arena, files)
     Receipt(tables_folder(output), "tables").write(files)
     write_text(output, page)
-    return analysis
+    if arena and not analyses:
+        return arena
+    return replace(analyses[0], others=tuple(analyses[1:]), arena=arena)
+
+
+def _tracks(
+    dataset: Dataset | Path | str, predictions: Path | None, fps: float | None
+) -> dict[str, tuple[Dataset, Path | None]]:
+    """Each track to report, as a dataset of its own, with its folder of predictions."""
+    if not predictions:
+        opened = dataset if isinstance(dataset, Dataset) else open_dataset(dataset, fps=fps)
+        return {name: (opened.only(name), None) for name in opened.tracks}
+    parts: dict[str, tuple[Dataset, Path | None]] = {}
+    for name, folder in (track_folders(predictions) or {"": predictions}).items():
+        manifest = read_manifest(folder)
+        recipe, track = (manifest.recipe, manifest.track or None) if manifest else (None, None)
+        if isinstance(dataset, Dataset):
+            opened = dataset
+        else:
+            opened = open_dataset(dataset, recipe, fps=fps, track=track)
+        parts[name] = opened.only(track if track in opened.tracks else None), folder
+    return parts
 
 
 def warnings_of(analysis: Analysis) -> list[str]:
@@ -80,13 +117,7 @@ def warnings_of(analysis: Analysis) -> list[str]:
     if len(groups) < 2:
         return notes
     sessions = analysis.study.sessions
-    if names := [session.name for session in sessions if not session.group]:
-        notes.append(f"Not compared, having no group: {listed(names)}.")
-    if names := [session.name for session in sessions if session.group and not session.animal]:
-        notes.append(
-            f"No animal is named for {listed(names)}, so each counts as a different one. If an "
-            "animal was recorded twice, say so in the metadata, or the p-values are too small."
-        )
+    notes += _metadata_notes([(s.name, s.group, s.animal) for s in sessions])
     if analysis.study.predicted and not analysis.study.manifest:
         notes.append(
             "It is not known which recordings the model was trained on, so the comparison cannot "
@@ -103,8 +134,31 @@ def warnings_of(analysis: Analysis) -> list[str]:
     ]
 
 
-def _render(analysis: Analysis, files: dict[str, bytes]) -> str:
-    study = analysis.study
+def _metadata_notes(recordings: list[tuple[str, str, str]]) -> list[str]:
+    """From each recording's name, group and animal, where groups are compared."""
+    notes = []
+    if names := [name for name, group, _ in recordings if not group]:
+        notes.append(f"Not compared, having no group: {listed(names)}.")
+    if names := [name for name, group, animal in recordings if group and not animal]:
+        notes.append(
+            f"No animal is named for {listed(names)}, so each counts as a different one. If an "
+            "animal was recorded twice, say so in the metadata, or the p-values are too small."
+        )
+    return notes
+
+
+def all_warnings(analyses: list[Analysis], arena: ArenaAnalysis | None) -> list[str]:
+    notes = [note for analysis in analyses for note in warnings_of(analysis)]
+    if arena and arena.comparisons:
+        notes += _metadata_notes(
+            [*dict.fromkeys((w.recording, w.group, w.animal) for w in arena.walks)]
+        )
+    return list(dict.fromkeys(notes))
+
+
+def _render(
+    title: str, analyses: list[Analysis], arena: ArenaAnalysis | None, files: dict[str, bytes]
+) -> str:
     environment = Environment(
         loader=PackageLoader("boutline.report", "templates"),
         autoescape=True,
@@ -113,6 +167,33 @@ def _render(analysis: Analysis, files: dict[str, bytes]) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, p_value=p_value, listed=listed)
+    return environment.get_template("page.html").render(
+        title=title,
+        version=version("boutline"),
+        alpha=ALPHA,
+        metrics=METRICS,
+        most_ethograms=MOST_ETHOGRAMS,
+        warnings=all_warnings(analyses, arena),
+        parts=[_part(analysis) for analysis in analyses],
+        families=len(analyses) + bool(arena),
+        arena=arena,
+        arena_comparisons=_comparisons(arena) if arena else [],
+        arena_summary=_arena_summary(arena) if arena else {},
+        walks=figures.walks(arena) if arena else "",
+        downloads={name: b64encode(content).decode() for name, content in files.items()},
+    )
+
+
+def _comparisons(analysis: Analysis | ArenaAnalysis) -> list[tuple[Comparison, list[Row]]]:
+    return [
+        (comparison, list(comparison_rows(analysis, place)))
+        for place, comparison in enumerate(analysis.comparisons)
+    ]
+
+
+def _part(analysis: Analysis) -> dict[str, Any]:
+    """What the page shows of one track or subject."""
+    study = analysis.study
     estimate = study.manifest.estimate if study.manifest else None
     colours = class_colours(study.classes, study.ignore)
     lengths = [len(session.labels) / session.rate for session in study.sessions]
@@ -123,23 +204,15 @@ def _render(analysis: Analysis, files: dict[str, bytes]) -> str:
     drawn = len(study.classes) <= MOST_CLASSES_DRAWN and len(members) <= MOST_GROUPS + 1
     if not drawn:
         members = {"": study.sessions}
-    return environment.get_template("page.html").render(
-        analysis=analysis,
-        study=study,
-        version=version("boutline"),
-        alpha=ALPHA,
-        total=sum(lengths),
-        warnings=warnings_of(analysis),
-        estimate=estimate,
-        metrics=METRICS,
-        doubtful={b.name for b in estimate.behaviours if b.caution()} if estimate else set(),
-        comparisons=[
-            (comparison, list(comparison_rows(analysis, place)))
-            for place, comparison in enumerate(analysis.comparisons)
-        ],
-        class_colours=dict(zip(study.classes, colours, strict=True)),
-        group_colours=figures.group_colours(analysis),
-        ethograms=[
+    return {
+        "analysis": analysis,
+        "total": sum(lengths),
+        "estimate": estimate,
+        "doubtful": {b.name for b in estimate.behaviours if b.caution()} if estimate else set(),
+        "comparisons": _comparisons(analysis),
+        "class_colours": dict(zip(study.classes, colours, strict=True)),
+        "group_colours": figures.group_colours(analysis),
+        "ethograms": [
             (
                 group,
                 len(sessions),
@@ -147,26 +220,36 @@ def _render(analysis: Analysis, files: dict[str, bytes]) -> str:
             )
             for group, sessions in members.items()
         ],
-        most_ethograms=MOST_ETHOGRAMS,
-        figures=figures if drawn else None,
-        summary=_summary(analysis),
-        downloads={name: b64encode(content).decode() for name, content in files.items()},
-    )
+        "figures": figures if drawn else None,
+        "summary": _summary(analysis),
+    }
 
 
 def _summary(analysis: Analysis) -> dict[str, dict[Measure, Any]]:
-    """By group and measure: (classes, 2) of the mean and the standard deviation over animals."""
+    """By group and measure: the mean and the deviation of each class."""
     summary: dict[str, dict[Measure, Any]] = {}
     for group, animals in analysis.groups.items():
         each = [measures(animal.tally.whole, analysis.study.timed) for animal in animals]
         for measure in each[0]:
             values = np.concatenate([found[measure] for found in each])
-            mean, others = mean_of_known(values), np.isfinite(values).sum(0) - 1
-            variance = np.nansum((values - mean) ** 2, axis=0) / np.where(
-                others > 0, others, np.nan
-            )
-            summary.setdefault(group, {})[measure] = np.c_[mean, np.sqrt(variance)].tolist()
+            summary.setdefault(group, {})[measure] = _mean_and_deviation(values)
     return summary
+
+
+def _arena_summary(arena: ArenaAnalysis) -> dict[str, Any]:
+    """By group: the mean and the deviation of each test."""
+    groups = dict.fromkeys(unit.group for unit in arena.units)
+    return {
+        group: _mean_and_deviation(np.array([u.values for u in arena.units if u.group == group]))
+        for group in groups
+    }
+
+
+def _mean_and_deviation(values: Array) -> Any:
+    """(animals, columns) as a list of each column's mean and standard deviation."""
+    mean, others = mean_of_known(values), np.isfinite(values).sum(0) - 1
+    variance = np.nansum((values - mean) ** 2, axis=0) / np.where(others > 0, others, np.nan)
+    return np.c_[mean, np.sqrt(variance)].tolist()
 
 
 def number(value: float, sign: str = "") -> str:

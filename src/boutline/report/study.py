@@ -48,6 +48,23 @@ class Study:
     ignore: tuple[str, ...]
     manifest: Manifest | None = None
     notes: list[str] = field(default_factory=list)
+    track: str = ""
+    """Empty if the report has no other, as is `subject`."""
+    subject: str = ""
+
+    @property
+    def heading(self) -> str:
+        return ", ".join(filter(None, [self.track, self.subject]))
+
+    def by_subject(self, dataset: Dataset) -> list["Study"]:
+        """What a resident does is not pooled with what an intruder does."""
+        parts: dict[str, list[Session]] = {}
+        for session in self.sessions:
+            subject = dataset.metadata.get(session.name, {}).get("subject", "")
+            parts.setdefault(subject, []).append(
+                replace(session, name=dataset.recording_of(session.name))
+            )
+        return [replace(self, sessions=sessions, subject=name) for name, sessions in parts.items()]
 
     @property
     def timed(self) -> bool:
@@ -67,6 +84,10 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
     """The predictions in `folder`, or with no folder the annotations: never some of each."""
     manifest = _manifest(folder) if folder else None
     classes, ignore = (manifest or dataset).classes, (manifest or dataset).ignore
+    if manifest and folder:
+        manifest.check_current(
+            {name: dataset.file(name) for name in dataset.names}, folder, anywhere=True
+        )
     notes: list[str] = []
     sessions, retimed = [], []
     for name in dataset.names:
@@ -97,6 +118,11 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
         notes.append(f"Left out, having no {kind}: {listed(absent)}.")
     if manifest and (extra := sorted(set(manifest.recordings) - set(dataset.names))):
         notes.append(f"Left out, being predicted but not in the dataset: {listed(extra)}.")
+    entries = manifest.recordings if manifest else {}
+    if odd := [f"{name} ({e.doubt})" for name, e in entries.items() if e.doubt and name in present]:
+        notes.append(
+            f"Unlike the training data, so their labels are not to be trusted: {listed(odd)}."
+        )
     if edited := [session.name for session in sessions if session.source == EDITED]:
         notes.append(f"These label files were edited after they were predicted: {listed(edited)}.")
     if retimed:
@@ -111,8 +137,21 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
     return Study(dataset.root.resolve().name, sessions, classes, ignore, manifest, notes)
 
 
+def measured_spans(dataset: Dataset) -> dict[str, Mapping[str, str]]:
+    """The metadata's starts and ends by recording, unless they only say what was annotated."""
+    spans, annotated = _spans(dataset), set(dataset.annotated)
+    if set(spans) <= annotated and set(spans) != set(dataset.names):
+        return {}
+    return {dataset.recording_of(name): row for name, row in spans.items()}
+
+
+def _spans(dataset: Dataset) -> dict[str, Mapping[str, str]]:
+    rows = {name: dataset.metadata.get(name, {}) for name in dataset.names}
+    return {name: row for name, row in rows.items() if {"start", "end"} & set(row)}
+
+
 def _within_spans(sessions: list[Session], dataset: Dataset, notes: list[str]) -> list[Session]:
-    spans = {name: row for name, row in dataset.metadata.items() if {"start", "end"} & set(row)}
+    spans = _spans(dataset)
     if not spans:
         return sessions
     others = any(s.name not in spans and s.source != ANNOTATED for s in sessions)

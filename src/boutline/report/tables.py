@@ -1,6 +1,6 @@
 """The report's tables, as csv files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,43 @@ from boutline.analysis.permutation import ALPHA
 from boutline.analysis.transitions import transition_shares
 from boutline.predictions.tables import csv_bytes
 from boutline.report.analysis import Analysis, measures
+from boutline.report.arena import ArenaAnalysis, Walk
 from boutline.report.study import Session, Study
 
 Row = dict[str, Any]
 
 
-def tables(analysis: Analysis) -> dict[str, bytes]:
-    """By file name. A table with no rows is left out."""
+def tables(analyses: Sequence[Analysis], arena: ArenaAnalysis | None) -> dict[str, bytes]:
+    """By file name. A table with no rows is left out, and so is a column of no track or subject."""
+    rows: dict[str, list[Row]] = {}
+    places = [{"track": a.study.track, "subject": a.study.subject} for a in analyses]
+    used = [key for key in ("track", "subject") if any(place[key] for place in places)]
+    for analysis, place in zip(analyses, places, strict=True):
+        heading = {key: place[key] for key in used}
+        for name, table in _tables_of(analysis).items():
+            rows.setdefault(name, []).extend(heading | row for row in table)
+    if arena:
+        rows["arena.csv"] = [_walk_row(walk, arena) for walk in arena.walks]
+        rows["zones.csv"] = [row for walk in arena.walks for row in _zone_rows(walk, arena)]
+        rows["arena_comparisons.csv"] = [
+            {
+                "place" if key == "behaviour" else key: cell
+                for key, cell in row.items()
+                if key != "next_behaviour"
+            }
+            for row in _comparison_table(arena)
+        ]
+    return {
+        name: csv_bytes(list(table[0]), (list(map(_rounded, row.values())) for row in table))
+        for name, table in rows.items()
+        if table
+    }
+
+
+def _tables_of(analysis: Analysis) -> dict[str, list[Row]]:
     study, tallies = analysis.study, analysis.tallies
     start = f"bin_start_{_unit(study)}"
-    rows = {
+    return {
         "behaviours.csv": [
             _about(session) | row
             for session, tally in tallies.items()
@@ -37,21 +64,46 @@ def tables(analysis: Analysis) -> dict[str, bytes]:
             for row in _budget_rows(tally.binned, study, place)
         ],
         "transitions.csv": list(_transition_rows(analysis)),
-        "comparisons.csv": [
-            row | {"measure": row["measure"].key}
-            for place in range(len(analysis.comparisons))
-            for row in comparison_rows(analysis, place)
-        ],
+        "comparisons.csv": _comparison_table(analysis),
         "estimate.csv": list(_estimate_rows(study)),
     }
-    return {
-        name: csv_bytes(list(table[0]), (list(map(_rounded, row.values())) for row in table))
-        for name, table in rows.items()
-        if table
+
+
+def _comparison_table(analysis: Analysis | ArenaAnalysis) -> list[Row]:
+    return [
+        row | {"measure": row["measure"].key}
+        for place in range(len(analysis.comparisons))
+        for row in comparison_rows(analysis, place)
+    ]
+
+
+def _about_walk(walk: Walk) -> Row:
+    names = "recording", "individual", "animal", "group"
+    return {name: getattr(walk, name) for name in names} | {"observed_s": walk.movement.observed}
+
+
+def _walk_row(walk: Walk, arena: ArenaAnalysis) -> Row:
+    observed, distance, *_ = walk.movement
+    speed = distance / observed if observed else np.nan
+    return _about_walk(walk) | {
+        f"distance_{arena.unit}": distance,
+        f"speed_{arena.unit}_per_s": speed,
     }
 
 
-def comparison_rows(analysis: Analysis, place: int) -> Iterator[Row]:
+def _zone_rows(walk: Walk, arena: ArenaAnalysis) -> Iterator[Row]:
+    observed, _, seconds, entries = walk.movement
+    for zone, time, count in zip(arena.zones, seconds.tolist(), entries.tolist(), strict=True):
+        percent = 100 * time / observed if observed else np.nan
+        yield _about_walk(walk) | {
+            "zone": zone,
+            "time_s": time,
+            "time_percent": percent,
+            "entries": count,
+        }
+
+
+def comparison_rows(analysis: Analysis | ArenaAnalysis, place: int) -> Iterator[Row]:
     """A row for each measure that could be tested."""
     comparison = analysis.comparisons[place]
     test = comparison.test

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from boutline.core.settings import Section
+from boutline.core.settings import Section, is_unset
 from boutline.data.recipe import Recipe
 from boutline.metrics.estimate import Estimate
 
@@ -33,3 +33,5 @@ class Card(Section):
     scale: tuple[float, ...]
     label_type: LabelType = "str"
     """The type of the labels that `Segmenter.fit` was given, and that `Segmenter.predict` gives."""
+    track: str = Field(default="", exclude_if=is_unset)
+    """The track that it labels, if its dataset named one."""

@@ -1,7 +1,7 @@
 """The features of many recordings, standardised once and kept in half precision."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,12 @@ from torch import Tensor
 from boutline.core.arrays import Array, blocks
 from boutline.core.errors import InputError
 from boutline.core.progress import with_progress
-from boutline.data.labels import Labels, Track, find_bouts
+from boutline.data.labels import (
+    Labels,
+    Track,
+    bout_lengths,
+    is_annotated,
+)
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.nn.devices import choose_device
@@ -97,13 +102,13 @@ class Corpus:
     def classes(self) -> int:
         return len(self.track.classes)
 
-    def choose_window(self, labels: Iterable[Labels] = ()) -> int:
+    def choose_window(self, labels: Collection[Labels] = ()) -> int:
         """About 500 steps to a recording, but none over 0.7 s, and four to a typical bout."""
         limits = [round(float(np.median([len(x) for x in self.features.values()])) / TYPICAL_STEPS)]
         if self.fps:
             limits.append(int(LONGEST_STEP_SECONDS * self.fps))
-        if lengths := [length for known in labels for length in find_bouts(known).lengths]:
-            limits.append(int(np.median(lengths) / STEPS_PER_BOUT))
+        if any(map(is_annotated, labels)):
+            limits.append(int(np.median(bout_lengths(labels)) / STEPS_PER_BOUT))
         return max(1, min(limits))
 
 

@@ -12,12 +12,13 @@ from boutline.core.arrays import Array
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
-from boutline.data.labels import Labels, is_annotated
+from boutline.data.labels import MAIN_TRACK, Labels, is_annotated
 from boutline.data.recording import Recording
 from boutline.metrics.estimate import estimate_from, folds
 from boutline.metrics.segments import score
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.familiarity import Familiar
 from boutline.segmentation.fitting import Fitter
 from boutline.segmentation.method import resolve_settings
 from boutline.segmentation.model import Model
@@ -118,7 +119,8 @@ class Segmenter:
         settings, unread = self.resolved_settings()
         if unread:
             note(f"The method '{self.method}' does not read these settings: {', '.join(unread)}.")
-        track, names = dataset.track_named(track), dataset.split(split).train
+        dataset, track = dataset.only(track), dataset.track_named(track)
+        names = dataset.split(split).train
         recordings = {
             name: dataset.read(name, labels=labelled is None or name in labelled)
             for name in with_progress(names, "Reading")
@@ -134,7 +136,9 @@ class Segmenter:
         fitter = Fitter(self.method, corpus, settings, int(self.seed))
         window = fitter.window(labels)
         note(f"{len(labels)} of {len(names)} recordings are labelled; a step pools {window}.")
-        self.model_ = fitter.fit(labels, checkpoints)
+        familiar = Familiar.of([recordings[name] for name in labels], list(recordings.values()))
+        self.model_ = replace(fitter.fit(labels, checkpoints), familiar=familiar)
+        self._update_card(track="" if track == MAIN_TRACK else track)
         if self.estimate:
             self._estimate_error(fitter, dataset, track, recordings, labels, checkpoints)
         return self

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from boutline.core.errors import InputError
-from boutline.data.labels import Labels, is_annotated, pool_labels
+from boutline.data.labels import Labels, are_clips, fill_steps, is_annotated, pool_labels
 from boutline.nn.checkpoints import checkpoint_file, checksum
 from boutline.segmentation.card import Card
 from boutline.segmentation.context import Context
@@ -69,6 +69,8 @@ class Fitter:
     def fit_in(self, context: Context, labels: Mapping[str, Labels]) -> Model:
         """Fit from the pre-trained weights that the `context` holds."""
         method, corpus = METHODS.find(self.method), self._corpus_for(labels)
+        if are_clips(labels.values()):
+            labels = {name: fill_steps(known, corpus.window) for name, known in labels.items()}
         if observer := context.observer:
             context.observer = lambda predictor, *place: observer(
                 Model(self._card(corpus, labels, predictor), predictor), *place
@@ -89,7 +91,8 @@ class Fitter:
 
     def _corpus_for(self, labels: Mapping[str, Labels]) -> Corpus:
         window = self.window(labels)
-        if not any(is_annotated(pool_labels(known, window)) for known in labels.values()):
+        pooled = (pool_labels(known, window) for known in labels.values())
+        if not (any(map(is_annotated, pooled)) or are_clips(labels.values())):
             raise InputError("training needs annotated frames, and too few were found")
         return replace(self.corpus, window=window)
 

@@ -13,7 +13,9 @@ from torch import Tensor
 from boutline.core.arguments import as_path, wrong_type
 from boutline.core.arrays import Array, resample
 from boutline.core.errors import InputError
-from boutline.core.model_folder import CARD, WEIGHTS, load_model, save_model
+from boutline.core.files import atomic_folder
+from boutline.core.model_folder import CARD, WEIGHTS, check_destination, load_model, save_model
+from boutline.core.track_folders import list_tracks
 from boutline.data.labels import Labels
 from boutline.data.prediction import Prediction
 from boutline.data.recording import Recording
@@ -21,6 +23,7 @@ from boutline.nn.devices import choose_device
 from boutline.segmentation.card import Card
 from boutline.segmentation.corpus import Normaliser
 from boutline.segmentation.decoding.decoder import BoutDecoder
+from boutline.segmentation.familiarity import Familiar
 from boutline.segmentation.predictor import Predictor, predictor_class
 
 KIND = "segmentation"
@@ -50,6 +53,14 @@ class Model:
     decoder: BoutDecoder | None = None
     held_out: Mapping[str, StepPrediction] = field(default_factory=dict)
     """What the error estimate predicted for each labelled recording, without its labels."""
+    familiar: Familiar | None = None
+
+    def doubt(self, recording: Recording) -> str:
+        """Why the model's labels for this recording are not to be trusted, or nothing."""
+        card = self.card
+        of_all = Familiar(np.array(card.mean), np.array(card.scale))
+        known = self.familiar or (of_all if card.settings.get("standardise") else None)
+        return known.doubt(recording) if known else ""
 
     def predict(self, recording: Recording, standardised: Tensor | None = None) -> Prediction:
         """Labels and probabilities for each source frame. A corpus can supply `standardised`."""
@@ -100,6 +111,8 @@ class Model:
         weights = self._weights()
         for name, steps in self.held_out.items():
             weights |= {f"held out/{name}/{key}": array for key, array in steps._asdict().items()}
+        if self.familiar:
+            weights |= {f"familiar/{key}": array for key, array in self.familiar._asdict().items()}
         save_model(folder, KIND, self.card.model_dump(mode="json"), weights)
 
     @classmethod
@@ -117,6 +130,7 @@ class Model:
         try:
             tensors = {key: torch.from_numpy(array) for key, array in part("predictor/").items()}
             decoder = BoutDecoder.of(arrays) if (arrays := part("decoder/")) else None
+            familiar = Familiar(**arrays) if (arrays := part("familiar/")) else None
             predictor = kind.load(tensors, card, where)
         except (KeyError, RuntimeError, TypeError) as error:
             raise InputError(f"these weights do not fit {CARD}", folder / WEIGHTS) from error
@@ -125,7 +139,7 @@ class Model:
             name: StepPrediction(*(weights[f"held out/{name}/{f}"] for f in StepPrediction._fields))
             for name in names
         }
-        return cls(card, predictor, decoder, held_out)
+        return cls(card, predictor, decoder, held_out, familiar)
 
     def _weights(self) -> dict[str, Array]:
         learnt = self.predictor.state_dict()
@@ -135,6 +149,17 @@ class Model:
         if self.decoder:
             weights |= {f"decoder/{key}": array for key, array in self.decoder.arrays().items()}
         return weights
+
+
+class TrackModels(dict[str, Model]):
+    """A model for each track of a dataset, by the track's name."""
+
+    def save(self, folder: Path | str) -> None:
+        check_destination(folder := as_path("folder", folder))
+        with atomic_folder(folder) as draft:
+            for track, model in self.items():
+                model.save(draft / track)
+            list_tracks(draft, self)
 
 
 def _key_since_format_2(key: str) -> str:

@@ -154,6 +154,9 @@ class MstcnFolder(Dataset):
         missing = max(0, frames - len(labels))
         return np.pad(labels[:frames], (0, missing), constant_values=UNANNOTATED)
 
+    def file(self, name: str) -> Path | None:
+        return self.feature_files.get(name)
+
     def files(self) -> list[Path]:
         groups = self.feature_files.values(), self.label_files.values(), self.bundles.values()
         return [_child(self.root, "mapping.txt"), *(path for group in groups for path in group)]

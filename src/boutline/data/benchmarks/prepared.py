@@ -17,7 +17,7 @@ import numpy as np
 
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
-from boutline.core.files import atomic_folder, read_json, write_json
+from boutline.core.files import atomic_folder, move, read_json, write_json
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset, Split
 from boutline.data.formats.npy import open_array
@@ -63,7 +63,7 @@ def prepare(dataset: Dataset, folder: Path) -> None:
         entries[name] = read_json(done)
     _write_index(draft, entries, dataset.recipe, dataset.tracks, splits, dataset.metadata)
     shutil.rmtree(draft / "done")
-    draft.rename(folder)
+    move(draft, folder)
 
 
 def _label_folder(place: int) -> str:
@@ -127,6 +127,7 @@ def _read_index(root: Path) -> dict[str, Any]:
 class PreparedFolder(Dataset):
     entries: dict[str, dict[str, Any]]
     stored: Recipe
+    stored_tracks: tuple[str, ...]
 
     @classmethod
     def open(cls, root: Path, recipe: Recipe | None = None) -> "PreparedFolder":
@@ -151,6 +152,7 @@ class PreparedFolder(Dataset):
             metadata=index["metadata"],
             entries=entries,
             stored=stored,
+            stored_tracks=tuple(index["tracks"]),
         )
 
     @property
@@ -163,12 +165,15 @@ class PreparedFolder(Dataset):
         return Recording(name, features, entry["fps"], entry["frames"], tracked)
 
     def _read_labels(self, name: str, track: str) -> Labels | None:
-        return self._read_series(name, _label_folder(list(self.tracks).index(track)))
+        return self._read_series(name, _label_folder(self.stored_tracks.index(track)))
 
     def _read_series(self, name: str, part: str) -> Array | None:
         if part not in self.entries[name]["arrays"]:
             return None
         return np.array(open_array(self.root / part / f"{name}.npy", ndim=1))
+
+    def file(self, name: str) -> Path:
+        return self.root / "features" / f"{name}.npy"
 
     def files(self) -> list[Path]:
         return [self.root / INDEX, *sorted(self.root.glob("*/*.npy"))]

@@ -1,6 +1,7 @@
 """What every annotation format is read into, and how that becomes one label per frame."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,6 +19,8 @@ UNSEEN = ""
 GAP = -2
 """Marks frames that no bout covers, until the caller says what they are."""
 
+OPEN_END = 1e14
+"""The end of a bout that lasts until its recording is over."""
 FIXED_DATE = "2000-01-01T00:00:00"
 """BORIS and ELAN require a date. With a fixed one, the same intervals give the same file."""
 
@@ -54,6 +57,20 @@ class Annotation:
     """Of the whole recording, if the file states it."""
     span: tuple[float, float] | None = None
     """The part that was observed, if the file states it."""
+    rater: str = ""
+    """Who made it, if the file says."""
+    moments: bool = False
+    """Whether each bout is the single frame at its start."""
+    media_lengths: tuple[float, ...] = ()
+    """The seconds of each of the `media`, if the file states them."""
+    media_events: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    """When each video's events begin and end, if the file names only videos that have any."""
+    cameras: tuple["Annotation", ...] = ()
+    """The same observation, for each further video that was played beside the first."""
+    timed: "Annotation | None" = None
+    """A table of rows as its time column places them, for where they are not the frames."""
+    problem: InputError | None = None
+    """Why it cannot be used. The other observations of its file are none the worse."""
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -66,13 +83,22 @@ class Annotation:
                 cause = f"a bout cannot run from {bout.start:g} to {bout.end:g} {self.unit}"
                 raise InputError(cause, self.file, bout.line)
 
+    @contextmanager
+    def noting_problem(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            place = f" This is the observation '{self.title}'." if self.title else ""
+            self.problem = InputError(f"{str(error).rstrip('.')}.{place}")
+
     @property
     def streams(self) -> list[str]:
         return list(dict.fromkeys(bout.stream for bout in self.bouts))
 
     @property
     def end(self) -> float:
-        return max((bout.end for bout in self.bouts), default=0)
+        """Of the last bout. One that was never closed counts by its start."""
+        return max((b.start if b.end == OPEN_END else b.end for b in self.bouts), default=0)
 
     @property
     def is_blank(self) -> bool:
@@ -118,7 +144,8 @@ def paint(
     ]
     for rank, bout in sorted(ranked, key=lambda entry: entry[0]):
         first = min(frames, to_frame(bout.start * scale))
-        stretch = slice(first, min(frames, to_frame(bout.end * scale)))
+        last = first + 1 if annotation.moments else to_frame(bout.end * scale)
+        stretch = slice(first, min(frames, last))
         code = UNANNOTATED if bout.label == UNSEEN else index[bout.label]
         clashes = (winner[stretch] == rank) & (labels[stretch] != code)
         if clashes.any():
@@ -133,7 +160,8 @@ def paint(
 def _overlap(annotation: Annotation, bout: Bout, rival: str, time: float) -> InputError:
     cause = (
         f"'{bout.label}' overlaps '{rival}' at {time:g} {annotation.unit}, and a frame takes one "
-        f"label. In dataset.yaml, say which wins, as in `priority: {[bout.label, rival]}`"
+        "label on a track. In dataset.yaml, give them `tracks`, as `boutline inspect` drafts them, "
+        f"or say which wins, as in `priority: {[bout.label, rival]}`"
     )
     if len(annotation.streams) > 1:
         cause += f", or set `stream` to one of: {', '.join(filter(None, annotation.streams))}"

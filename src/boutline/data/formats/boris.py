@@ -2,18 +2,22 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 from string import ascii_lowercase, digits
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
-from boutline.core.files import read_json
 from boutline.data.formats.annotation import FIXED_DATE, Annotation, Bout, Interval, Unit
-from boutline.data.formats.table import Rows, Table, is_number, key, text
+from boutline.data.formats.events import Event, Unclosed, join_events
+from boutline.data.formats.table import Rows, Table, is_number, key, open_text, text
 
 BEHAVIOUR = ("behavior", "behaviour")
 KIND = ("status", "behavior type", "behaviour type")
@@ -24,29 +28,48 @@ LAST_COLUMNS = "subject,behavior,category,modifiers,behavior type,start s,stop s
 """How the rows of an aggregated export end, where it has no header."""
 
 
-def read_boris(table: Table) -> list[Annotation] | None:
+class Player(NamedTuple):
+    """The videos that one of BORIS's players shows in turn. Numbers may be lacking."""
+
+    videos: tuple[str, ...] = ()
+    lengths: tuple[float, ...] = ()
+    rates: tuple[float, ...] = ()
+    offset: float = 0.0
+    """The time of the observation at which it begins to play."""
+
+
+def read_boris(table: Table, unclosed: Unclosed) -> list[Annotation] | None:
     """The observations in a table, or None if it is not BORIS's."""
     header = table.find(_is_header)
     rows = table.rows(header) if header else _without_header(table)
     if rows is None:
         return None
-    above = ([*filter(None, row)] for row in table.head[: (header or 1) - 1])
-    preamble = {key(cells[0]): cells[1] for cells in above if cells[1:]}
+    preamble: dict[str, str] = {}
+    for cells in ([*filter(None, row)] for row in table.head[: (header or 1) - 1]):
+        if cells[1:]:  # a player has a line for each of its videos
+            preamble[key(cells[0])] = ";".join(
+                filter(None, [preamble.get(key(cells[0])), cells[1]])
+            )
     titles = [title or preamble.get("observation id", "") for title in rows.texts("observation id")]
     if "observation id" in rows.names:
         column = rows.column(["observation id"])
         table.refuse(column, np.array(titles) == "", "names no observation")
     groups = list(rows.groups(titles)) or [(preamble.get("observation id", ""), rows)]
-    return [_observation(title, events, preamble) for title, events in groups]
+    return [_exported(title, events, preamble, unclosed) for title, events in groups]
 
 
-def read_project(path: Path) -> list[Annotation]:
-    """The observations in a .boris file."""
-    project = read_json(path)
+def read_project(path: Path, unclosed: Unclosed) -> list[Annotation]:
+    """The observations in a .boris file, gzipped or not."""
+    try:
+        with open_text(path) as stream:
+            project = json.load(stream)
+    except json.JSONDecodeError as error:
+        raise InputError(f"damaged JSON ({error.msg})", path, error.lineno) from error
     try:
         ethogram = project["behaviors_conf"].values()
         points = {entry["code"] for entry in ethogram if "point" in entry["type"].lower()}
-        found = [_stored(path, name, one, points) for name, one in project["observations"].items()]
+        observations = project["observations"].items()
+        found = [_stored(path, name, one, points, unclosed) for name, one in observations]
     except InputError:
         raise
     except (LookupError, TypeError, AttributeError, ValueError) as error:
@@ -56,32 +79,34 @@ def read_project(path: Path) -> list[Annotation]:
     return found
 
 
-def _stored(path: Path, title: str, observation: dict[str, Any], points: set[str]) -> Annotation:
-    if observation["type"] == "IMAGES":
-        raise InputError(f"'{title}' is an observation of pictures. Export its events.", path)
-    videos = observation["file"].get("1", []) if observation["type"] == "MEDIA" else []
-    lengths, rates = (
-        [float(observation.get("media_info", {}).get(what, {}).get(v) or 0) for v in videos]
-        for what in ("length", "fps")
-    )
-    shift = float(observation.get("time offset", 0))
-    first, last = map(float, observation.get("observation time interval", (0, 0)))
-    events, kinds, modifiers = [], [], []
-    for time, subject, code, modifier, *_ in observation["events"]:
-        events.append(Bout(text(code), float(time) - shift, float(time) - shift, text(subject)))
-        kinds.append("POINT" if code in points else "STATE")
-        modifiers.append(modifier)
-    return Annotation(
-        file=path,
-        format="BORIS",
-        unit="seconds",
-        bouts=_join(events, kinds, modifiers, path),
-        title=text(title),
-        media=tuple(PureWindowsPath(video).name for video in videos),
-        fps=(rates[0] or None) if len(set(rates)) == 1 else None,
-        length=sum(lengths) if videos and all(lengths) else None,
-        span=(first, last) if last > first and events else None,
-    )
+def _stored(
+    path: Path, title: str, observation: dict[str, Any], points: set[str], unclosed: Unclosed
+) -> Annotation:
+    annotation = Annotation(file=path, format="BORIS", unit="seconds", bouts=[], title=text(title))
+    with annotation.noting_problem():
+        if observation["type"] == "IMAGES":
+            raise InputError("an observation of pictures has no times. Export its events.", path)
+        shift, events = float(observation.get("time offset", 0)), []
+        for time, subject, code, modifier, *_ in observation["events"]:
+            bout = Bout(text(code), float(time) - shift, float(time) - shift, text(subject))
+            events.append(Event(bout, "POINT" if code in points else "STATE", modifier))
+        first, last = map(float, observation.get("observation time interval", (0, 0)))
+        annotation.span = (first, last) if last > first and events else None
+        annotation.bouts = _bouts(events, annotation, unclosed)
+
+    info, players = observation.get("media_info", {}), []
+    for number, videos in (
+        sorted(observation["file"].items()) if observation["type"] == "MEDIA" else ()
+    ):
+        lengths, rates = (
+            [float(info.get(k, {}).get(v) or 0) for v in videos] for k in ("length", "fps")
+        )
+        names = tuple(PureWindowsPath(video).name for video in videos)
+        offset = float(info.get("offset", {}).get(number, 0))
+        players.append(
+            Player(names, tuple(lengths) * all(lengths), tuple(rates) * all(rates), offset)
+        )
+    return _on_players(annotation, [player for player in players if player.videos])
 
 
 def _is_header(names: list[str]) -> bool:
@@ -101,76 +126,86 @@ def _without_header(table: Table) -> Rows | None:
     return Rows(table, names, table.rows(0).cells)
 
 
-def _observation(title: str, rows: Rows, preamble: dict[str, str]) -> Annotation:
-    path, notes = rows.table.path, []
-    media = _media(rows, preamble)
-    rates = _stated(rows, "fps", "fps frame s")
-    fps = rates[0] if len(set(rates)) == 1 else None
-    length = sum(_stated(rows, "total length", "media duration s")) or None
+def _exported(title: str, rows: Rows, preamble: dict[str, str], unclosed: Unclosed) -> Annotation:
+    path, (named, by_row) = rows.table.path, _videos(rows, preamble)
+    lengths = _stated(rows, "total length", "media duration s")
+    players = [
+        Player(videos or (), lengths or (), rates or ())
+        for videos, lengths, rates in zip_longest(
+            named, lengths, _stated(rows, "fps", "fps frame s")
+        )
+    ]
     offset = (rows.texts("time offset s") or [""])[0] or preamble.get("time offset s", "")
     shift = float(offset.replace(",", ".")) if is_number(offset) else 0.0
 
     aggregated = "start s" in rows.names
     timed = ("start s", "stop s") if aggregated else ("time",)
     indexed = ("image index start", "image index stop") if aggregated else ("image index",)
-    times = _frame_indices(rows, indexed) if len(media) <= 1 else None  # they restart in each video
+    # Frame indices are those of the first player, and restart in each of its videos.
+    one_video = len(players) <= 1 and all(len(player.videos) <= 1 for player in players)
+    times = _frame_indices(rows, indexed) if one_video else None
     unit: Unit = "seconds" if times is None else "frames"
+    annotation = Annotation(file=path, format="BORIS", unit=unit, bouts=[], title=title)
     if times is None:
         times = [rows.seconds(rows.column([name])) - shift for name in timed]
         if shift:
-            notes.append(f"BORIS's time offset of {shift:g} s was taken off")
-    else:
-        length = length * fps if length and fps else None
+            annotation.notes.append(f"BORIS's time offset of {shift:g} s was taken off")
 
     labels, kinds = rows.texts(*BEHAVIOUR), [kind.upper() for kind in rows.texts(*KIND)]
     subjects = ["" if s.casefold() == NO_SUBJECT else s for s in rows.texts("subject")]
     if "" in labels:
         raise InputError("this event has no behaviour", path, rows.lines[labels.index("")])
-    events = list(map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines))
-    columns = (rows.texts(name) for name in rows.names if name.startswith("modifier"))
-    modifiers = list(zip(labels, *columns, strict=True))
-    return Annotation(
-        file=path,
-        format="BORIS",
-        unit=unit,
-        bouts=events if aggregated else _join(events, kinds, modifiers, path),
-        title=title,
-        media=media,
-        fps=fps,
-        length=length,
-        notes=notes,
-    )
+    bouts = list(map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines))
+    columns = [rows.texts(name) for name in rows.names if name.startswith("modifier")]
+    modifiers = ["".join(cells[1:]) for cells in zip(labels, *columns, strict=True)]
+    with annotation.noting_problem():
+        events = list(map(Event, bouts, kinds, modifiers))
+        annotation.bouts = bouts if aggregated else _bouts(events, annotation, unclosed)
+    if by_row and unit == "seconds":
+        spans: dict[str, tuple[float, float]] = {}
+        for video, bout in sorted(zip(by_row, bouts, strict=True), key=lambda pair: pair[1].start):
+            first, last = spans.get(video, (bout.start, bout.end))
+            spans[video] = first, max(last, bout.end)
+        annotation.media_events, players[0] = spans, players[0]._replace(videos=tuple(spans))
+    return _on_players(annotation, players)
 
 
-def _join(events: list[Bout], kinds: list[str], modifiers: list[Any], path: Path) -> list[Bout]:
-    """Each START with the next STOP of its subject, behaviour and modifiers.
+def _bouts(events: list[Event], annotation: Annotation, unclosed: Unclosed) -> list[Bout]:
+    """Modifiers tell a behaviour's bouts apart, unless editing an event has lost them."""
+    bare = [event._replace(modifiers=None) for event in events]
+    by_behaviour = defaultdict(list)
+    for bout, kind, modifiers in events:
+        if kind != "POINT":
+            by_behaviour[bout.stream, bout.label].append(modifiers not in ("", "None"))
+    if any(any(given) and not all(given) for given in by_behaviour.values()):
+        with suppress(InputError):
+            return join_events(bare, annotation.file, "error")
+    return join_events(events, annotation.file, unclosed)
 
-    A project stores neither word: there, a STATE event starts its behaviour or else stops it.
-    """
-    bouts: list[Bout] = []
-    running: dict[tuple[str, ...], Bout] = {}
-    timed = sorted(zip(events, kinds, modifiers, strict=True), key=lambda entry: entry[0].start)
-    for event, kind, modifier in timed:
-        state = event.stream, event.label, modifier
-        if kind == "STATE" and event.line is None:
-            kind = "STOP" if state in running else "START"
-        if kind == "POINT":
-            bouts.append(event)
-        elif kind == "START" and state not in running:
-            running[state] = event
-        elif kind == "STOP" and state in running:
-            bouts.append(running.pop(state)._replace(end=event.end))
-        elif kind == "START":
-            running = {state: running[state]}
-            break
-        elif kind == "STOP":
-            raise InputError(f"this STOP of '{event.label}' has no START", path, event.line)
-        else:
-            raise InputError(f"expected START, STOP or POINT, found '{kind}'", path, event.line)
-    for event in running.values():
-        cause = f"the START of '{event.label}' at {event.start:g} has no STOP. Add it in BORIS."
-        raise InputError(cause, path, event.line)
-    return bouts
+
+def _on_players(annotation: Annotation, players: Sequence[Player]) -> Annotation:
+    """The observation in the time of its first player, with the other players as its `cameras`."""
+    views = []
+    for player in players or [Player()]:
+        fps = player.rates[0] if len(set(player.rates)) == 1 else None
+        length = sum(player.lengths) * (1 if annotation.unit == "seconds" else fps or 0)
+        bouts, span, late = annotation.bouts, annotation.span, player.offset
+        if late:
+            bouts = [
+                b._replace(start=max(0, b.start - late), end=b.end - late)
+                for b in bouts
+                if b.end >= late
+            ]
+            span = span and (max(0, span[0] - late), max(0, span[1] - late))
+        each = player.lengths if len(player.lengths) == len(player.videos) else ()
+        media = {
+            "media": player.videos,
+            "media_lengths": each,
+            "fps": fps,
+            "length": length or None,
+        }
+        views.append(replace(annotation, bouts=bouts, span=span, **media))  # type: ignore[arg-type]
+    return replace(views[0], cameras=tuple(views[1:]))
 
 
 def _frame_indices(rows: Rows, names: tuple[str, ...]) -> list[Array] | None:
@@ -182,24 +217,34 @@ def _frame_indices(rows: Rows, names: tuple[str, ...]) -> list[Array] | None:
     return indices if any(index.any() for index in indices) else None
 
 
-def _stated(rows: Rows, *names: str) -> list[float]:
-    """The positive numbers, one per video, in a column that repeats them on each row."""
+def _stated(rows: Rows, *names: str) -> list[tuple[float, ...]]:
+    """For each player, the positive numbers in a column that repeats them on every row."""
     for stated in dict.fromkeys(rows.texts(*names)):
-        cells = [cell.strip().replace(",", ".") for cell in stated.split(";")]
-        if values := [float(cell) for cell in cells if is_number(cell) and float(cell) > 0]:
-            return values
+        players = [player.replace(",", ".").split(";") for player in stated.split("|")]
+        numbers = [[float(c) for c in map(str.strip, cells) if is_number(c)] for cells in players]
+        if any(positive := [tuple(x for x in values if x > 0) for values in numbers]):
+            return positive
     return []
 
 
-def _media(rows: Rows, preamble: dict[str, str]) -> tuple[str, ...]:
-    """The videos of the first player, without their folders."""
+def _videos(rows: Rows, preamble: dict[str, str]) -> tuple[list[tuple[str, ...]], list[str]]:
+    """The videos of each player. If the file lists none, also the video of each event."""
+
+    def players(cell: str) -> list[tuple[str, ...]]:
+        paths = (re.sub(r"player #\d+:", "", player).split(";") for player in cell.split("|"))
+        names = ([PureWindowsPath(path.strip()).name for path in each] for each in paths)
+        return [found for each in names if (found := tuple(n for n in each if n not in ("", "NA")))]
+
+    above = "|".join(videos for name, videos in preamble.items() if name.startswith("player"))
     cells = rows.texts("media file name", "media file path", "media file")
-    for source in (rows.texts("source")[:1], cells, [preamble.get("player 1", "")]):
-        paths = [p for cell in dict.fromkeys(source) for p in cell.split("|")[0].split(";")]
-        names = [PureWindowsPath(re.sub(r"^\s*player #\d+:", "", p).strip()).name for p in paths]
-        if found := tuple(dict.fromkeys(name for name in names if name not in ("", "NA"))):
-            return found
-    return ()
+    by_cell = {cell: players(cell) for cell in cells}
+    for listed in (*rows.texts("source")[:1], above):
+        if found := players(listed):
+            return found, []
+    if by_cell and all(len(found) == len(found[0]) == 1 for found in by_cell.values() if found):
+        by_row = [by_cell[cell][0][0] for cell in cells if by_cell[cell]]
+        return [tuple(dict.fromkeys(by_row))] * bool(by_row), by_row * (len(by_row) == len(cells))
+    return next(filter(None, by_cell.values()), []), []
 
 
 def boris_project(
@@ -210,6 +255,7 @@ def boris_project(
     duration: float,
     fps: float,
     media: str | None = None,
+    subject: str = "",
 ) -> str:
     """A `.boris` project of one observation. A label with intervals of no length is a point event.
 
@@ -232,7 +278,7 @@ def boris_project(
         for i, label in enumerate(labels)
     }
     events = [
-        [round(time, 3), "", label, "", ""]
+        [round(time, 3), subject, label, "", ""]
         for start, end, label in intervals
         for time in ((start,) if label in points else (start, end))
     ]
@@ -257,7 +303,9 @@ def boris_project(
             "project_date": FIXED_DATE,
             "project_description": "",
             "time_format": "hh:mm:ss",
-            "subjects_conf": {},
+            "subjects_conf": {"0": {"key": "", "name": subject, "description": ""}}
+            if subject
+            else {},
             "behaviors_conf": ethogram,
             "behavioral_categories": [],
             "behavioral_categories_config": {},

@@ -13,10 +13,7 @@ from boutline.core.limits import check_limit
 from boutline.data.formats.hdf5 import names_in
 from boutline.data.formats.table import BLOCK, Table, key, text
 from boutline.data.formats.unpickle import loads_plain
-from boutline.data.pose.points import Pose, check_size, sure_points
-
-LANDMARKS = "single"
-"""The individual under which DeepLabCut files the points that belong to no animal."""
+from boutline.data.pose.points import LANDMARKS, Pose, check_size, sure_points
 
 Column = tuple[str, str, str]
 """Individual, body part and coordinate."""
@@ -47,10 +44,13 @@ def read_csv(table: Table, confidence: float, most_blocks: int | None) -> Pose:
 
     columns = list(zip(level("individuals"), level("bodyparts"), level("coords"), strict=True))
     blocks = (
-        (table.frames(block[first]), np.stack([table.numbers(block[i]) for i in used]).T)
+        (
+            table.frames(block[first]),
+            np.stack([table.numbers(block[i], finite=False) for i in used]).T,
+        )
         for block in islice(table.blocks(last), most_blocks)
     )
-    return _assemble(table.path, columns, blocks, confidence)
+    return assemble(table.path, columns, blocks, confidence)
 
 
 def pandas_group(file: Any) -> Any:
@@ -76,7 +76,7 @@ def read_hdf5(group: Any, path: Path, confidence: float, most_blocks: int | None
     if not all(isinstance(name, tuple) and len(name) in (3, 4) for name in names):
         raise InputError("this pandas table has not DeepLabCut's three or four header rows", path)
     columns = [(text(n[1]) if len(n) == 4 else "", text(n[-2]), n[-1]) for n in names]
-    return _assemble(path, columns, islice(blocks, most_blocks), confidence)
+    return assemble(path, columns, islice(blocks, most_blocks), confidence)
 
 
 def _fixed_names(group: Any, axis: str) -> list[tuple[str, ...]]:
@@ -87,21 +87,17 @@ def _fixed_names(group: Any, axis: str) -> list[tuple[str, ...]]:
     return list(zip(*levels, strict=True))
 
 
-def _assemble(path: Path, columns: list[Column], blocks: Blocks, confidence: float) -> Pose:
+def assemble(path: Path, columns: list[Column], blocks: Blocks, confidence: float) -> Pose:
     where = {(animal, part, key(coord)): i for i, (animal, part, coord) in enumerate(columns)}
     if len(where) < len(columns):
         raise InputError("a body part has several columns for one coordinate", path)
-    if any(coord == "z" for _, _, coord in where):
-        raise InputError("it holds 3-D points. Give the 2-D tracks of one camera.", path)
     tracked = list(dict.fromkeys((animal, part) for animal, part, _ in columns))
     kept = [point for point in tracked if point[0] != LANDMARKS] or tracked
     animals, parts = (tuple(dict.fromkeys(names)) for names in zip(*kept, strict=True))
-    scored = any(coord == "likelihood" for _, _, coord in where)
+    landmarks = [point for point in tracked if point not in kept]
+    coords = ["x", "y", *(c for c in ("z", "likelihood") if any(c == k[2] for k in where))]
     try:
-        x, y, *likelihood = (
-            [where[*point, coord] for point in kept]
-            for coord in ("x", "y", "likelihood")[: 2 + scored]
-        )
+        places = {c: [where[*point, c] for point in kept + landmarks] for c in coords}
     except KeyError as error:
         raise InputError(
             f"the column '{' '.join(error.args[0]).strip()}' is missing", path
@@ -109,26 +105,34 @@ def _assemble(path: Path, columns: list[Column], blocks: Blocks, confidence: flo
 
     indices, pieces = [], []
     for index, values in blocks:
-        scores = values[:, likelihood[0]] if scored else None
+        x, y = values[:, places["x"]], values[:, places["y"]]
+        z, scores = (values[:, places[c]] if c in places else None for c in ("z", "likelihood"))
         indices.append(index)
-        pieces.append(sure_points(values[:, x], values[:, y], scores, confidence))
-    frames = _count_frames(indices, path)
-    check_size(2 * frames * len(animals) * len(parts), path)
-    points = np.full((frames, len(animals) * len(parts)), np.nan, np.complex64)
+        pieces.append((sure_points(x, y, scores, confidence), z))
+    frames, size = count_frames(indices, path), len(animals) * len(parts)
+    check_size(2 * frames * size, path)
+    points = np.full((frames, size + len(landmarks)), np.nan, np.complex64)
+    depths = np.full(points.shape, np.nan, np.float32) if "z" in places else None
     slots = [animals.index(animal) * len(parts) + parts.index(part) for animal, part in kept]
+    slots += range(size, points.shape[1])
     while pieces:
-        points[indices.pop().astype(np.int64)[:, None], slots] = pieces.pop()
+        cells = indices.pop().astype(np.int64)[:, None], slots
+        points[cells], z = pieces.pop()
+        if depths is not None:
+            depths[cells] = z
+    shape = frames, len(animals), len(parts)
     return Pose(
         path,
         "DeepLabCut",
         tuple(animal or "animal" for animal in animals),
         parts,
-        points.reshape(frames, len(animals), len(parts)),
-        landmarks=tuple(part for animal, part in tracked if (animal, part) not in kept),
+        points[:, :size].reshape(shape),
+        landmarks={part: points[:, size + i] for i, (_, part) in enumerate(landmarks)},
+        depths=None if depths is None else depths[:, :size].reshape(shape),
     )
 
 
-def _count_frames(indices: list[Array], path: Path) -> int:
+def count_frames(indices: list[Array], path: Path) -> int:
     """The recording's length. The frame numbers decide, since rows may be left out."""
     if not indices:
         raise InputError("there is no frame under the header", path)

@@ -8,7 +8,43 @@ from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.limits import check_limit
 from boutline.data.formats.plain import FRAME, TIME, check_consecutive, header_above_numbers
-from boutline.data.formats.table import Table, key, text
+from boutline.data.formats.table import Table, is_number, key, text
+
+LABEL_WORDS = {"probability", "prediction", "predicted", "label", "labels", "target"}
+FEWEST_ROWS = 20
+"""In a shorter table, a feature may well look like a counter by chance."""
+
+
+def suspect_columns(
+    values: Array, names: Sequence[str], behaviours: Collection[str], holds_labels: bool
+) -> dict[str, str]:
+    """The columns that would give the labels away, each with the reason.
+
+    A table `holds_labels` if it is an annotation too, as SimBA's are.
+    """
+    found, known = {}, [f" {key(name)} " for name in behaviours if key(name)]
+    for name, column in zip(names, values.T, strict=True):
+        flags = np.isin(column, (-1, 0, 1)).all()
+        named = any(behaviour in f" {key(name)} " for behaviour in known)
+        rises = np.diff(column.astype(float))
+        if len(column) >= FEWEST_ROWS and rises.min() > 0.4 * rises.max() > 0:
+            found[name] = "counts frames or time"
+        elif named and (flags or LABEL_WORDS & set(key(name).split())):
+            found[name] = "is named after a behaviour"
+        elif flags and holds_labels:
+            found[name] = "holds only 0 and 1, beside the labels"
+    return found
+
+
+def stated_rate(table: Table) -> float | None:
+    """The rows per second by the table's time column, unless that has none or counts frames."""
+    header = header_above_numbers(table)
+    keys = list(map(key, table.head[header - 1])) if header else []
+    clock = next((i for i, name in enumerate(keys) if name in TIME), None)
+    cells = [] if clock is None else [row[clock] for row in table.head[header:] if row[clock:]]
+    times = [float(cell.replace(",", ".")) for cell in cells if is_number(cell)]
+    pace = (times[-1] - times[0]) / (len(times) - 1) if len(times) >= FEWEST_ROWS else 0
+    return 1 / pace if 0 < pace < 1 else None
 
 
 def read_feature_table(

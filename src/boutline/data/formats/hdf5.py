@@ -15,11 +15,16 @@ def is_hdf5(path: Path) -> bool:
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
-    """The file, for reading. Content that is not laid out as expected gives an `InputError`."""
     h5py = optional("h5py", path)
+    with reading(path), h5py.File(path, "r", locking=False) as file:
+        yield file
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Content that is not laid out as expected gives an `InputError`."""
     try:
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
+        yield
     except InputError:
         raise
     except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:

@@ -24,15 +24,16 @@ HEAD = 300
 """Rows in which a header is looked for."""
 BLOCK = 1 << 21
 """Cells parsed at a time."""
+GZIP = b"\x1f\x8b"
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 
 
-def optional(package: str, path: Path) -> Any:
-    """A package of the `pose` extra, which reading `path` needs."""
+def optional(package: str, path: Path, extra: str = "pose") -> Any:
+    """A package of one of Boutline's extras, which reading `path` needs."""
     try:
         return import_module(package)
     except ImportError:
-        cause = f"reading it needs {package}: in Boutline's folder, run pip install '.[pose]'"
+        cause = f"reading it needs {package}: in Boutline's folder, run pip install '.[{extra}]'"
         raise InputError(cause, path) from None
 
 
@@ -43,6 +44,19 @@ def signature(path: Path) -> bytes:
             return file.read(512)
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[IO[str]]:
+    """A file of UTF-8 text, which may be gzipped."""
+    opener: Any = gzip.open if signature(path).startswith(GZIP) else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text. Save it as UTF-8.", path) from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"the file is damaged ({error})", path) from None
 
 
 def text(cell: str) -> str:
@@ -123,12 +137,12 @@ class Table:
         cells = cells[(cells != "").any(axis=1)]
         return Rows(self, names, cells)
 
-    def numbers(self, column: pd.Series, *, required: bool = False) -> Array:
+    def numbers(self, column: pd.Series, *, required: bool = False, finite: bool = True) -> Array:
         """A column of a block as float64. Empty cells give NaN, unless values are `required`."""
         if column.dtype.kind not in "fiub":
             column = self._parse(column.fillna("").astype(str).str.strip())
         values = column.to_numpy(np.float64)
-        bad = ~np.isfinite(values) if required else np.isinf(values)
+        bad = ~np.isfinite(values) if required else np.isinf(values) & finite
         if bad.any():
             cause = f"column {int(column.name) + 1} is empty, or not a finite number"
             raise InputError(cause, self.path, column.index[bad.argmax()])
@@ -168,15 +182,12 @@ class Table:
     @contextmanager
     def _open(self) -> Iterator[IO[str]]:
         try:
-            if self._sheet is not None:
-                yield io.StringIO(self._sheet, newline="")
-                return
-            opener: Any = gzip.open if signature(self.path).startswith(b"\x1f\x8b") else open
-            with opener(self.path, "rt", encoding="utf-8-sig", newline="") as stream:
+            sheet = self._sheet
+            with (
+                open_text(self.path) if sheet is None else io.StringIO(sheet, newline="") as stream
+            ):
                 yield stream
-        except UnicodeDecodeError:
-            raise InputError("this is not UTF-8 text. Save it as UTF-8.", self.path) from None
-        except (OSError, EOFError, zlib.error, csv.Error, pd.errors.ParserError) as error:
+        except (csv.Error, pd.errors.ParserError) as error:
             cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
             raise InputError(f"the table is damaged ({cause})", self.path) from None
 

@@ -8,60 +8,111 @@ import numpy as np
 
 from boutline.core.arrays import average_to
 from boutline.core.errors import InputError
-from boutline.core.progress import note
+from boutline.data.arena import outline
 from boutline.data.extractor import Source
-from boutline.data.formats import deeplabcut
+from boutline.data.formats import anipose, deeplabcut, sleap
 from boutline.data.formats.hdf5 import is_hdf5, open_hdf5
+from boutline.data.formats.nwb import read_nwb
 from boutline.data.formats.plain import table_of_numbers
-from boutline.data.formats.sleap import read_sleap
-from boutline.data.pose.features import pose_features, pose_width
+from boutline.data.pose.features import Surroundings, pose_features, pose_width
+from boutline.data.pose.joining import joined
 from boutline.data.pose.points import Pose
-from boutline.data.recipe import Recipe
+from boutline.data.recipe import PoseRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.study.description import Description
 
 
 def is_pose(path: Path) -> bool:
-    return is_hdf5(path) or bool(deeplabcut.header_line(table_of_numbers(path)))
+    if is_hdf5(path):
+        return True
+    table = table_of_numbers(path)
+    return any(module.header_line(table) for module in (deeplabcut, sleap, anipose))
 
 
 def read_pose(path: Path, confidence: float, most_blocks: int | None = None) -> Pose:
-    """With `most_blocks`, a long DeepLabCut file is read only so far, which gives its names."""
+    """With `most_blocks`, a long table is read only so far, which gives its names."""
     if not is_hdf5(path):
-        return deeplabcut.read_csv(table_of_numbers(path), confidence, most_blocks)
+        table = table_of_numbers(path)
+        if sleap.header_line(table):
+            return sleap.read_csv(table, confidence)
+        if anipose.header_line(table):
+            return anipose.read_anipose(table, confidence, most_blocks)
+        return deeplabcut.read_csv(table, confidence, most_blocks)
     with open_hdf5(path) as file:
         if "tracks" in file and "node_names" in file:
-            return read_sleap(file, path, confidence)
-        if "tracks_json" in file:
-            raise InputError("this is a SLEAP project. Export it as Analysis HDF5.", path)
-        if (group := deeplabcut.pandas_group(file)) is None:
-            raise InputError("this HDF5 file is neither DeepLabCut's nor SLEAP's analysis", path)
-        return deeplabcut.read_hdf5(group, path, confidence, most_blocks)
+            return sleap.read_sleap(file, path, confidence)
+        if "nwb_version" in file.attrs:
+            return read_nwb(file, path, confidence)
+        if "tracks_json" not in file:
+            if (group := deeplabcut.pandas_group(file)) is None:
+                raise InputError("this HDF5 file is not DeepLabCut's, SLEAP's or NWB", path)
+            return deeplabcut.read_hdf5(group, path, confidence, most_blocks)
+    return sleap.read_project(path, confidence)
+
+
+def mended_pose(source: Source, recipe: PoseRecipe) -> Pose:
+    """The file's points, with broken tracks joined."""
+    pose = read_pose(source.path, recipe.confidence)
+    source.check_rate(pose.fps, "its timestamps give")
+    return joined(pose, recipe.animals, source.tell)
+
+
+def surroundings(pose: Pose, source: Source, recipe: PoseRecipe) -> Surroundings:
+    """The recipe's objects and zones, where this recording has them."""
+    arena = recipe.overlaid(source.arena)
+    if lacking := [name for name in recipe.zones if not arena.zones[name]]:
+        cause = (
+            f"the zone '{lacking[0]}' differs by recording, and this one has no corners for it. "
+        )
+        raise InputError(cause + "Give them under `arenas` in dataset.yaml.", source.path)
+    objects = [
+        np.full(len(pose.points), complex(*at))
+        if (at := arena.objects[name])
+        else pose.track_of(name)
+        for name in recipe.objects
+    ]
+    return Surroundings(objects, [outline(arena.zones[name]) for name in recipe.zones])
 
 
 class PoseExtractor:
     description = "a pose file from DeepLabCut or SLEAP"
 
     def recipe(self, source: Source, about: Description, behaviours: Collection[str]) -> Recipe:
-        fps = _stated_fps(source)
-        pose = read_pose(source.path, 0, most_blocks=1).completing(about.pose)
+        fps, wanted = _stated_fps(source), about.pose_recipe
+        first = read_pose(source.path, 0, most_blocks=1)
+        pose = joined(first, wanted.animals, source.tell).completing(wanted)
         return Recipe(width=pose_width(pose), fps=min(pose.fps, fps), source_fps=fps, pose=pose)
 
     def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
         assert recipe.pose
-        points = read_pose(source.path, recipe.pose.confidence).chosen(recipe.pose)
+        pose = mended_pose(source, recipe.pose)
+        points, depths = pose.chosen(recipe.pose), pose.chosen_depths(recipe.pose)
         frames = len(points)
         rows, seconds = source.rows(frames, recipe), frames / _stated_fps(source)
         missing = reduce(np.logical_and, np.isnan(points.real).T).T  # (frames, animals)
         for animal, never_seen in zip(recipe.pose.animals, missing.all(0), strict=True):
             if never_seen:
-                note(f"{name}: {animal} has no tracked point, so its labels will mean little")
+                source.tell(
+                    f"{name}: {animal} has no tracked point, so its labels will mean little"
+                )
         tracked = average_to(missing, rows).max(1) < 1
-        features = pose_features(points, rows, seconds, recipe.pose)
-        return Recording(name, features, rows / seconds, frames, tracked)
+        around, focal = surroundings(pose, source, recipe.pose), _focal(source, recipe.pose)
+        features = pose_features(points, rows, seconds, recipe.pose, around, depths, focal)
+        unseen = np.argwhere(np.isnan(np.fmax.reduce(points.real))).tolist()
+        owners = [f"{animal}'s " * (len(points[0]) > 1) for animal in recipe.pose.animals]
+        never = tuple(owners[animal] + recipe.pose.parts[part] for animal, part in unseen)
+        return Recording(name, features, rows / seconds, frames, tracked, never_tracked=never)
 
     def frames(self, source: Source, recipe: Recipe | None) -> int:
         return len(read_pose(source.path, 0).points)
+
+
+def _focal(source: Source, recipe: PoseRecipe) -> int:
+    """The place among the recipe's animals of the one whose point of view is taken."""
+    if recipe.subjects and source.subject not in recipe.subjects:
+        cause = f"the model labels one subject at a time: {', '.join(recipe.subjects)}. "
+        raise InputError(cause + "Open the file with `open_dataset`.", source.path)
+    return recipe.animals.index(recipe.subjects[source.subject]) if recipe.subjects else 0
 
 
 def _stated_fps(source: Source) -> float:

@@ -4,13 +4,16 @@ Points are complex numbers, so a difference is a vector, and a product with anot
 turns it into that one's frame. NaN marks what is missing until the very end.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import combinations, combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
 from boutline.core.arrays import Array
+from boutline.data.arena import depth_inside
 from boutline.data.recipe import PoseRecipe
 
 REVISION = 1
@@ -25,41 +28,102 @@ NEAR = 0.05
 """Added to a distance, in body lengths, before its logarithm is taken."""
 SLOW = 0.1
 """Likewise for a speed, in body lengths per second."""
+MIDDLE = r"(body.?)?(cent(er|re|roid)|mid(dle)?)(.?body)?|body|thorax"
 
 
-def pose_features(points: Array, rows: int, seconds: float, recipe: PoseRecipe) -> Array:
-    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32."""
+class Surroundings(NamedTuple):
+    objects: Sequence[Array] = ()
+    """The (frames,) places of each."""
+    zones: Sequence[Array] = ()
+    """The (corners,) of each."""
+
+
+class Scene(NamedTuple):
+    """A recording row by row, in body lengths."""
+
+    paths: Array
+    """(parts, animals, rows) positions."""
+    seen: Array
+    """(parts, animals, rows): the share of frames that have the point."""
+    heights: Array | None
+    """(parts, animals, rows) z, if the points are 3-D."""
+    around: Surroundings
+
+
+def pose_features(
+    points: Array,
+    rows: int,
+    seconds: float,
+    recipe: PoseRecipe,
+    around: Surroundings | None = None,
+    depths: Array | None = None,
+    focal: int = 0,
+) -> Array:
+    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32.
+
+    If the recipe has subjects, the features are from the point of view of the animal `focal`.
+    """
     features = np.empty((pose_width(recipe), rows), np.float32)
+    objects, zones = around or Surroundings()
     with np.errstate(all="ignore"):
         paths, seen = _paths(points, rows)
-        paths /= _body_length(paths[_anchors(recipe)])
-        for i, column in enumerate(_columns(paths, seen, rows / seconds, recipe)):
+        length = _body_length(paths[_anchors(recipe)])
+        paths /= length
+        heights = None
+        if depths is not None:
+            known = np.where(np.isnan(points) | np.isinf(depths), np.nan, depths)
+            heights = _paths(known.astype(np.complex64), rows)[0].real / length
+        places = [_paths(track[:, None, None], rows)[0][0, 0] / length for track in objects]
+        places = [place if np.isnan(place).all() else _bridged(place) for place in places]
+        scene = Scene(paths, seen, heights, Surroundings(places, [zone / length for zone in zones]))
+        for i, column in enumerate(_columns(scene, rows / seconds, recipe, focal)):
             features[i] = column
     return features.T
 
 
+def centres(points: Array, rows: int, recipe: PoseRecipe) -> Array:
+    """(animals, rows) places of the part that is named as the middle, or else of the trunk's."""
+    middle = [i for i, part in enumerate(recipe.parts) if re.fullmatch(MIDDLE, part, re.IGNORECASE)]
+    parts = middle[:1] or [recipe.parts.index(part) for part in recipe.axis or recipe.parts[:1]]
+    with np.errstate(all="ignore"):
+        places: Array = _paths(points[:, :, parts], rows)[0].mean(0)
+    return places
+
+
 @cache
 def pose_width(recipe: PoseRecipe) -> int:
-    shape = len(recipe.parts), len(recipe.animals), 1
+    zeros = np.zeros((len(recipe.parts), len(recipe.animals), 1))
+    around = Surroundings(
+        [np.zeros(1)] * len(recipe.objects), [np.array([0, 1, 1j])] * len(recipe.zones)
+    )
+    scene = Scene(zeros.astype(complex), zeros, zeros if recipe.depth else None, around)
     with np.errstate(all="ignore"):
-        return sum(1 for _ in _columns(np.zeros(shape, complex), np.zeros(shape), 1, recipe))
+        return sum(1 for _ in _columns(scene, 1, recipe, 0))
 
 
-def _columns(paths: Array, seen: Array, fps: float, recipe: PoseRecipe) -> Iterator[Array]:
-    """Each feature in turn, from (parts, animals, rows) positions in body lengths.
+def _columns(scene: Scene, fps: float, recipe: PoseRecipe, focal: int) -> Iterator[Array]:
+    """Each feature in turn.
 
     A tracker's identities are often arbitrary, and swap. So most measures are also, or only,
-    given as their least and greatest value among the animals.
+    given as their least and greatest value among the animals. From a subject's point of view,
+    each is given for that animal and for its nearest neighbour instead.
     """
-    anchors = _anchors(recipe)
+    paths, seen, anchors = scene.paths, scene.seen, _anchors(recipe)
     front, rear = (recipe.parts.index(part) for part in recipe.axis or recipe.parts[:1] * 2)
-    heading = _direction(paths[front] - paths[rear])
+    heading, centre = _direction(paths[front] - paths[rear]), _mean(paths[[front, rear]])
     social = len(recipe.animals) > 1
+    neighbour = (
+        _nearest(centre) if social else np.zeros(centre.shape, int),
+        np.arange(paths.shape[2]),
+    )
 
     def given(measure: Array, per_animal: bool = True, pooled: bool = social) -> Iterator[Array]:
         values = np.stack([_bridged(column) for column in measure])
-        yield from values if per_animal else ()
-        yield from (values.min(axis=0), values.max(axis=0)) if pooled else ()
+        if recipe.subjects and social:
+            yield from (values[focal], values[neighbour[0][focal], neighbour[1]])
+        else:
+            yield from values if per_animal else ()
+            yield from (values.min(axis=0), values.max(axis=0)) if pooled else ()
 
     for part, path in enumerate(paths):
         pooled = social and part in anchors
@@ -74,11 +138,26 @@ def _columns(paths: Array, seen: Array, fps: float, recipe: PoseRecipe) -> Itera
         for part in sorted(set(anchors) - {front, rear}):
             bend = (paths[front] - paths[part]) * (paths[part] - paths[rear]).conj()
             yield from given(_direction(bend).real, pooled=False)
+    for place in scene.around.objects:
+        for part in anchors:
+            yield from given(_log(paths[part] - place, NEAR))
+        yield from given(np.arcsinh(_change(np.abs(paths[front] - place)) * fps))
+        if front != rear:
+            yield from given((_direction(place - paths[front]) * heading.conj()).real)
+    for zone in scene.around.zones:
+        for point in (paths[front], centre):
+            yield from given(np.arcsinh(depth_inside(point, zone) / NEAR))
+    if (heights := scene.heights) is not None:
+        level = _mean(heights.ravel())
+        for height in heights:
+            yield from given(height - level)
+            yield from given(np.arcsinh(_change(height) * fps))
+        for a, b in combinations(anchors, 2):
+            span = np.hypot(np.abs(paths[a] - paths[b]), heights[a] - heights[b])
+            yield from given(_log(span, NEAR), pooled=False)
     if not social:
         return
 
-    centre = _mean(paths[[front, rear]])
-    neighbour = _nearest(centre), np.arange(paths.shape[2])
     other = np.stack([paths[part][neighbour] for part in anchors])
     for a, b in combinations_with_replacement(range(len(anchors)), 2):
         yield from given(_log(paths[anchors[a]] - other[b], NEAR), per_animal=False)

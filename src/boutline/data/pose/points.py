@@ -1,8 +1,8 @@
 """Tracked points, and choosing among them by name."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,10 @@ from boutline.data.recipe import PoseRecipe
 MAX_COORDINATES = 2_000_000_000
 """Two weeks of two animals with ten parts each at 30 fps, and 8 GB."""
 MAX_ANIMALS = 50
+LANDMARKS = "single"
+"""The individual under which DeepLabCut files the points that belong to no animal."""
+STILL = 0.03
+"""A point is taken not to move if it travels less than this share of what another does."""
 FRONT = ("nose|snout", "head")
 REAR = ("tail.?(base|root|start)|base.*tail", "^tail$", "abdomen", "tail")
 """Patterns for the two ends of the trunk, best first."""
@@ -27,13 +31,24 @@ class Pose:
     parts: tuple[str, ...]
     points: Array
     """(frames, animals, parts) complex64, as x + iy. NaN where missing or unsure."""
-    landmarks: tuple[str, ...] = ()
-    """Points of the arena that the file has, and that were left out."""
+    landmarks: Mapping[str, Array] = field(default_factory=dict)
+    """(frames,) points that belong to no animal."""
+    depths: Array | None = None
+    """The z of the `points`, if they are 3-D."""
+    fps: float | None = None
+    """Where the file has a clock."""
 
     def completing(self, recipe: PoseRecipe) -> PoseRecipe:
         """`recipe`, with the names that it leaves open taken from this file."""
-        parts = recipe.parts or self.parts
-        if len(recipe.animals or self.animals) > MAX_ANIMALS:
+        animals, objects = recipe.animals or self.animals, recipe.objects
+        if LANDMARKS in animals and self.landmarks:
+            animals = tuple(name for name in animals if name != LANDMARKS) or self.animals
+            objects = dict.fromkeys(self.landmarks) | objects
+        taken = _find(list(objects), self.parts).values()
+        parts = recipe.parts or tuple(p for i, p in enumerate(self.parts) if i not in taken)
+        if not parts:
+            raise InputError("`pose.objects` leaves no body part", self.file)
+        if len(animals) > MAX_ANIMALS:
             cause = f"{len(self.animals)} animals is past the limit of {MAX_ANIMALS}. "
             raise InputError(cause + "Join broken tracks, or set `pose.animals`.", self.file)
         front = _first_match(parts, FRONT) or parts[0]
@@ -42,15 +57,58 @@ class Pose:
         if unknown := [part for part in axis if part not in parts]:
             cause = f"`pose.axis` names '{unknown[0]}', which is not among {', '.join(parts)}"
             raise InputError(cause, self.file)
-        return recipe.changed(
-            {"animals": recipe.animals or self.animals, "parts": parts, "axis": axis}
+        names = {"animals": animals, "parts": parts, "axis": axis, "objects": objects}
+        subjects = self._subjects(recipe.subjects, animals)
+        return recipe.model_copy(
+            update=names | {"subjects": subjects, "depth": self.depths is not None}
         )
 
-    def chosen(self, recipe: PoseRecipe) -> Array:
-        """The points that `recipe` names, in its order.
+    def _subjects(self, subjects: Mapping[str, str], animals: Sequence[str]) -> dict[str, str]:
+        found = _find(list(subjects.values()), animals)
+        if lacking := [subject for subject, animal in subjects.items() if animal not in found]:
+            example = ", ".join(f"{s}: {a}" for s, a in zip(subjects, animals, strict=False))
+            cause = (
+                f"the subject '{lacking[0]}' is none of its animals ({', '.join(animals)}). "
+                f"Say which animal each subject is, as in `subjects: {{{example}}}`."
+            )
+            raise InputError(cause, self.file)
+        return {subject: animals[found[animal]] for subject, animal in subjects.items()}
 
-        Animals with other names are taken in the file's order, if there are as many.
-        """
+    def track_of(self, name: str) -> Array:
+        """(frames,) places of a tracked object: a landmark, or a point that is listed as a part."""
+        if found := _find([name], list(self.landmarks)):
+            return list(self.landmarks.values())[found[name]]
+        if found := _find([name], self.parts):
+            places = self.points[:, :, found[name]]
+            first: Array = places[np.arange(len(places)), np.isnan(places).argmin(1)]
+            return first
+        cause = (
+            f"it tracks no point '{name}', only {', '.join([*self.landmarks, *self.parts])}. "
+            "If the object is fixed, give its place under `pose.objects` or `arenas`."
+        )
+        raise InputError(cause, self.file)
+
+    def unmoving(self) -> list[str]:
+        """The points that stay in place while the others travel."""
+        step = max(1, len(self.points) // 2000)
+        tracks = {part: self.points[::step, :, i] for i, part in enumerate(self.parts)}
+        tracks |= {name: track[::step, None] for name, track in self.landmarks.items()}
+        travel = {name: _travel(track) for name, track in tracks.items()}
+        most = max(travel.values(), key=lambda distance: np.nan_to_num(distance))
+        return [name for name, distance in travel.items() if distance < STILL * most]
+
+    def chosen(self, recipe: PoseRecipe) -> Array:
+        """The points that `recipe` names, in its order."""
+        return self._select(self.points, recipe)
+
+    def chosen_depths(self, recipe: PoseRecipe) -> Array | None:
+        if recipe.depth != (self.depths is not None):
+            has, wanted = ("2-D", "3-D") if recipe.depth else ("3-D", "2-D")
+            raise InputError(f"it holds {has} points, and {wanted} ones are expected", self.file)
+        return None if self.depths is None else self._select(self.depths, recipe)
+
+    def _select(self, values: Array, recipe: PoseRecipe) -> Array:
+        """Animals with other names are taken in the file's order, if there are as many."""
         parts, animals = _find(recipe.parts, self.parts), _find(recipe.animals, self.animals)
         if lacking := [name for name in recipe.parts if name not in parts]:
             cause = f"it lacks the body parts {', '.join(lacking)}. It has {', '.join(self.parts)}."
@@ -69,8 +127,15 @@ class Pose:
             }
         rows, columns = list(animals.values()), list(parts.values())
         if (rows, columns) == ([*range(len(self.animals))], [*range(len(self.parts))]):
-            return self.points
-        return self.points[:, np.array(rows)[:, None], columns]
+            return values
+        return values[:, np.array(rows)[:, None], columns]
+
+
+def _travel(track: Array) -> float:
+    """How far (frames, animals) points stray from their usual places, bar the odd mistake."""
+    seen = [places[~np.isnan(places)] for places in track.T]
+    offsets = [np.abs(p - np.median(p.real) - 1j * np.median(p.imag)) for p in seen if len(p)]
+    return max((float(np.quantile(offset, 0.9)) for offset in offsets), default=np.nan)
 
 
 def sure_points(x: Array, y: Array, likelihood: Array | None, confidence: float) -> Array:

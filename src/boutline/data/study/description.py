@@ -4,22 +4,52 @@ import glob
 import os
 import re
 import unicodedata
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from boutline.core.errors import InputError
+from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import read_text
 from boutline.core.settings import Section
-from boutline.data.formats.annotation import Unit
-from boutline.data.recipe import PoseRecipe
+from boutline.data.arena import Arena
+from boutline.data.formats.annotation import OTHER
+from boutline.data.recipe import AudioRecipe, PoseRecipe
 from boutline.data.video_recipe import VideoRecipe
 
 Name = Annotated[str, AfterValidator(lambda name: unicodedata.normalize("NFC", name).strip())]
 Names = Annotated[tuple[Name, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 """One name, or a list of them."""
+
+TRACK_KEYS = (
+    *("annotations", "stream", "rater", "subjects", "watched", "gaps", "points", "unclosed"),
+    *("classes", "drop", "rename", "unannotated", "priority", "ignore"),
+    *("units", "first_frame", "last_frame"),
+)
+"""The keys that are about annotations, which each track may set for itself."""
+
+
+def _as_mapping(subjects: Any) -> Any:
+    """Subjects that are only listed have the names of their animals."""
+    subjects = [subjects] if isinstance(subjects, str) else subjects
+    return (
+        {str(name): name for name in subjects} if isinstance(subjects, list | tuple) else subjects
+    )
+
+
+def _usable_in_paths(named: dict[str, Any]) -> dict[str, Any]:
+    for name in named:
+        if not re.fullmatch(r"\w([\w .+-]{0,60}[\w+-])?", name) or re.fullmatch(RESERVED, name):
+            raise ValueError(f"'{name}' cannot name a file. Use letters, digits, spaces and dashes")
+    if len({name.casefold() for name in named}) < len(named):
+        raise ValueError("two names differ only in their letter case")
+    return named
+
+
+RESERVED = r"(?i)con|prn|aux|nul|com\d|lpt\d|.*\.(json|csv|safetensors)"
+InPaths = AfterValidator(_usable_in_paths)
 
 
 class Description(Section):
@@ -33,8 +63,20 @@ class Description(Section):
     """A table with a row per recording."""
     stream: Names = ()
     """The streams, tiers or subjects to read. By default, all."""
+    rater: Names = ()
+    """Whose annotations to read where a recording has several, the preferred first."""
+    subjects: Annotated[dict[Name, Name], BeforeValidator(_as_mapping), InPaths] = Field(
+        default_factory=dict
+    )
+    """The subjects that are labelled one by one, each with its animal in the pose files."""
+    tracks: Annotated[dict[Name, dict[str, Any]], InPaths] = Field(default_factory=dict)
+    """Sets of behaviours that may overlap each other, each with its own `TRACK_KEYS`."""
+    watched: str | None = None
+    """A table of the stretches that were annotated, or `all`."""
     classes: Names = ()
     """The behaviours, in order. Any other name is then an error. By default, those found."""
+    drop: Names = ()
+    """Labels to leave out, so that their time counts as a gap."""
     rename: dict[Name, Name] = Field(default_factory=dict)
     """Labels to be read as others."""
     unannotated: Names = ()
@@ -47,7 +89,9 @@ class Description(Section):
     """Classes left out of Edit and F1. By default, `other`."""
     points: float = Field(default=0, ge=0)
     """The seconds that a point event lasts. With 0, point events are left out."""
-    units: Unit | None = None
+    unclosed: Literal["error", "end"] = "error"
+    """What a START with no STOP is: a fault, or a bout that lasts to the recording's end."""
+    units: Literal["seconds", "frames", "ms", "minutes"] | None = None
     """Of a plain table's start and end, where its header does not say."""
     first_frame: int = Field(default=0, ge=0, le=1)
     """The number that a plain table of bouts gives to the first frame."""
@@ -58,7 +102,51 @@ class Description(Section):
     columns: Names = ()
     """The columns to read from feature tables. By default, all but frame, time and behaviours."""
     pose: PoseRecipe = PoseRecipe()
+    arenas: dict[Name, Arena] = Field(default_factory=dict)
+    """By a recording's name, or a pattern for several: where its arena differs from `pose`."""
     video: VideoRecipe = VideoRecipe()
+    audio: AudioRecipe = AudioRecipe()
+
+    @field_validator("tracks")
+    @classmethod
+    def _about_annotations(cls, tracks: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name, keys in tracks.items():
+            for key in set(keys) - set(TRACK_KEYS):
+                raise ValueError(f"'{name}' cannot set '{key}'. {did_you_mean(key, TRACK_KEYS)}")
+        return tracks
+
+    def of_track(self, track: str, file: Path | None = None) -> Self:
+        """One track as a dataset of its own. Behaviours that only the others list are dropped."""
+        shared = self.model_dump(exclude={"tracks"})
+        each = {
+            name: self.parse(shared | keys, f"{file}, track {name}")
+            for name, keys in self.tracks.items()
+        }
+        chosen = each.pop(track)
+        siblings = (other for other in each.values() if other.annotations == chosen.annotations)
+        elsewhere = [name for other in siblings for name in other.classes if name != OTHER]
+        dropped = [name for name in elsewhere if name not in chosen.classes]
+        return chosen.model_copy(update={"drop": (*chosen.drop, *dropped)})
+
+    def arena_of(self, recording: str) -> Arena:
+        """A later entry of `arenas` wins over an earlier one."""
+        arena = Arena().overlaid(self.pose)
+        for pattern, differing in self.arenas.items():
+            if is_named(recording, pattern):
+                arena = arena.overlaid(differing)
+        return arena
+
+    @property
+    def pose_recipe(self) -> PoseRecipe:
+        """`pose` for a model to keep. A place that differs by recording is left open in it."""
+        arenas, pose = self.arenas.values(), self.pose
+        changes = {
+            "objects": pose.objects | {name: None for arena in arenas for name in arena.objects},
+            "zones": pose.zones | {name: () for arena in arenas for name in arena.zones},
+            "pixels_per_cm": None,
+            "subjects": self.subjects,
+        }
+        return pose.model_copy(update=changes)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -82,6 +170,10 @@ class _TextLoader(yaml.BaseLoader):
                 cause = f"'{key.value}' is given twice"
                 raise yaml.MarkedYAMLError(problem=cause, problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
+
+
+def is_named(recording: str, pattern: str) -> bool:
+    return recording == pattern or fnmatchcase(recording.casefold(), pattern.casefold())
 
 
 def natural(name: object) -> list[Any]:

@@ -1,23 +1,27 @@
 """A lab's dataset: the files that a dataset.yaml names, paired and checked."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from boutline.core.errors import InputError
 from boutline.core.progress import note
 from boutline.data.arrays import stored_array
+from boutline.data.audio import is_audio
 from boutline.data.dataset import Dataset
 from boutline.data.extractor import Source
 from boutline.data.formats.annotation import GAP, OTHER, to_frame
 from boutline.data.formats.npy import commonest_sizes
-from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, Track
-from boutline.data.recipe import Recipe
+from boutline.data.labels import UNANNOTATED, Labels, Track
+from boutline.data.pose.extractor import read_pose
+from boutline.data.recipe import AudioRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.sources import EXTRACTORS, kind_of, read_source
-from boutline.data.study.index import StudyIndex
-from boutline.data.study.labelling import Placing
+from boutline.data.study.index import Observed, StudyIndex
+from boutline.data.study.placing import Placing, slack, within
+from boutline.data.study.playlists import Playlist, is_playlist
 from boutline.data.video import is_video, video_timeline
 
 LONGEST_GUESS = 10_000_000
@@ -30,31 +34,39 @@ class StudyFolder(Dataset):
     wanted: Recipe | None = None
     quiet: bool = True
     """Whether notes are only collected, in `index.notes`, rather than shown too."""
-    lengths: dict[str, int] = field(default_factory=dict)
-    """Source frames, of the recordings that were read."""
+    lengths: dict[str, int]
+    """Source frames, of the recordings that were read. A study's tracks share them."""
 
     @classmethod
-    def open(cls, index: StudyIndex, recipe: Recipe | None = None) -> "StudyFolder":
+    def open(
+        cls, index: StudyIndex, recipe: Recipe | None, track: str, lengths: dict[str, int]
+    ) -> "StudyFolder":
         """The dataset, with whatever is wrong in it left in `index.problems`."""
         about = index.about
+        views = {
+            view: index.metadata.get(name, {}) | {"recording": name, "subject": subject}
+            for view, (name, subject) in index.views.items()
+            if subject
+        }
         folder = cls(
             root=index.root,
-            names=tuple(index.sources),
-            annotated=tuple(name for name in index.sources if name in index.annotations),
-            tracks={MAIN_TRACK: Track(index.behaviours)},
+            names=tuple(index.views),
+            annotated=tuple(name for name in index.views if name in index.annotations),
+            tracks={track: Track(index.behaviours)},
             splits=index.splits,
-            metadata=index.metadata,
+            metadata=index.metadata | views,
             index=index,
             wanted=recipe,
+            lengths=lengths,
         )
-        usable = [name for name in folder.annotated if name not in index.refused]
+        usable = [name for name in folder.annotated if index.views[name][0] not in index.refused]
         classes = index.behaviours
         if OTHER not in classes and about.gaps == "other" and any(map(folder._has_gaps, usable)):
             classes += (OTHER,)
         index.check_classes("ignore", about.ignore or (), (*classes, OTHER))
         ignored = (OTHER,) if about.ignore is None else about.ignore
         ignore = tuple(name for name in classes if name in ignored)
-        folder.tracks = {MAIN_TRACK: Track(classes, ignore)}
+        folder.tracks = {track: Track(classes, ignore)}
         return folder
 
     @property
@@ -69,25 +81,40 @@ class StudyFolder(Dataset):
         for name in self.names:
             source = self.source(name)
             try:
-                kind = kind_of(source.path)
+                kind = kind_of(source.path, about.columns)
                 recipe = EXTRACTORS[kind].recipe(source, about, behaviours)
             except InputError as error:
                 errors.append(error)
                 continue
+            if about.subjects and kind != "pose":
+                cause = "`subjects` needs pose files. Give each subject a track instead."
+                raise InputError(cause, self.index.file)
             if kind == "array":
                 recipe = recipe.changed({"width": self._array_width()})
             return recipe
         raise errors[0]
 
     def source(self, name: str) -> Source:
-        if name not in self.index.sources:
+        index = self.index
+        name, subject = index.views.get(name, (name, ""))
+        if name not in index.sources:
             raise InputError(f"there is no recording '{name}'", self.root)
-        stated = self.metadata.get(name, {}).get("fps")
-        return Source(self.index.sources[name], float(stated or 0) or self.index.about.fps)
+        path, stated = index.sources[name], index.metadata.get(name, {}).get("fps")
+        fps, arena = float(stated or 0) or index.about.fps, index.about.arena_of(name)
+        return Source(path, fps, arena, subject, path in index.annotation_files, self.tell)
+
+    def file(self, name: str) -> Path:
+        return self.source(name).path
 
     def fps(self, name: str) -> float | None:
         source = self.source(name)
-        return video_timeline(source.path).fps if is_video(source.path) else source.fps
+        if is_video(source.path):
+            return video_timeline(source.path).fps
+        return source.fps or (self._sound.fps if is_audio(source.path) else None)
+
+    @property
+    def _sound(self) -> AudioRecipe:
+        return (self.wanted and self.wanted.audio) or self.index.about.audio
 
     def files(self) -> list[Path]:
         """Every file that the dataset's content depends on."""
@@ -95,42 +122,61 @@ class StudyFolder(Dataset):
 
     def _read_features(self, name: str) -> Recording:
         recording = read_source(self.source(name), name, self.recipe)
-        self.lengths[name] = recording.frames
+        self.lengths[self.recording_of(name)] = recording.frames
         return recording
 
     def _read_labels(self, name: str, track: str) -> Labels | None:
-        if name in self.index.refused:
-            raise self.index.refused[name]
+        if error := self.index.refused.get(self.recording_of(name)):
+            raise error
         if name not in self.index.annotations:
             return None
-        annotation, played = self.index.annotations[name]
-        lengths = [self.frames(part) for part in played]
-        first = sum(lengths[: played.index(name)])
-        placing = self._placing(name)
-        placing.check_length(sum(lengths), " + ".join(played), self.tell)
-        for message in annotation.notes:
-            self.tell(f"{annotation.file.name}: {message}")
-        labels = placing.labels(sum(lengths), self.classes)[first : first + self.frames(name)]
+        labels = self.placed(name, self.index.annotations[name], self.classes)
         labels[labels == GAP] = UNANNOTATED  # a moment past the length that the file states
-        row = self.metadata.get(name, {})
-        if "start" in row or "end" in row:
-            if not placing.fps:
-                raise InputError("the metadata's start and end are seconds. Set `fps`.", self.root)
-            start, end = (
-                float(row.get("start", 0)),
-                float(row.get("end", len(labels) / placing.fps)),
-            )
-            if to_frame(start * placing.fps) >= len(labels):
-                raise InputError(f"the metadata's start of {name}, {start:g} s, is past its end")
-            labels[: to_frame(start * placing.fps)] = UNANNOTATED
-            labels[to_frame(end * placing.fps) :] = UNANNOTATED
         return labels
 
+    def placed(self, name: str, observed: Observed, classes: Sequence[str]) -> Labels:
+        """An annotation on the recording's frames, checked, and kept to what was watched."""
+        recording, frames = self.recording_of(name), self.frames(name)
+        row, fps = self.metadata.get(name, {}), self.fps(name)
+        stretches = self.index.watched.get(recording, [])
+        if not fps and (stretches or {"start", "end"} & set(row)):
+            raise InputError("the metadata's start and end are seconds. Set `fps`.", self.root)
+        first = to_frame(float(row.get("start", 0)) * (fps or 0))
+        if first >= frames:
+            raise InputError(
+                f"the metadata's start of {name}, {float(row['start']):g} s, is past its end"
+            )
+
+        placing = self._placing(name, observed)
+        stops_early = placing.length > frames + slack(frames, fps) and self._is_sleap(name)
+        placing.check_length(frames, recording, self.tell, stops_early)
+        whole = replace(placing, annotation=observed.whole)
+        total = whole.stated_frames if is_playlist(observed.whole) else None
+        whole.check_tail(first, total or sum(map(self.frames, observed.played)), recording)
+        for message in placing.annotation.notes:
+            self.tell(f"{placing.annotation.file.name}: {message}")
+        labels = placing.labels(frames, classes)
+        labels[:first] = UNANNOTATED
+        if fps and "end" in row:
+            labels[to_frame(float(row["end"]) * fps) :] = UNANNOTATED
+        if stretches:
+            return placing.keep_watched(labels, stretches, classes, recording, self.tell)
+        return labels
+
+    def _is_sleap(self, name: str) -> bool:
+        return (
+            kind_of(self.file(name)) == "pose"
+            and read_pose(self.file(name), 0, 1).format == "SLEAP"
+        )
+
     def frames(self, name: str) -> int:
+        name = self.recording_of(name)
         if name not in self.lengths:
             source = self.source(name)
-            kind = kind_of(source.path)
-            recipe = self.recipe if kind in ("array", "table") else None
+            kind = kind_of(
+                source.path, self.wanted.columns if self.wanted else self.index.about.columns
+            )
+            recipe = self.recipe if kind in ("array", "table", "audio") else None
             self.lengths[name] = EXTRACTORS[kind].frames(source, recipe)
         return self.lengths[name]
 
@@ -141,19 +187,29 @@ class StudyFolder(Dataset):
             if not self.quiet:
                 note(message)
 
-    def _placing(self, name: str) -> Placing:
-        annotation = self.index.annotations[name][0]
-        partial = "end" in self.metadata.get(name, {})
-        return Placing(annotation, self.index.about, self.fps(name), partial)
+    def _placing(self, name: str, observed: Observed) -> Placing:
+        recording, annotation = self.recording_of(name), observed.annotation
+        ends = [end for _, end in self.index.watched.get(recording, ())]
+        end = float(self.metadata.get(name, {}).get("end", 0)) or max(ends, default=None)
+        placing = Placing(annotation, self.index.about, self.fps(name), end)
+        if annotation.timed:
+            return placing.by_its_clock(self.frames(name))
+        if is_playlist(annotation):
+            playlist = Playlist(placing, observed.played, self.index, self.frames, self.fps)
+            return replace(placing, annotation=playlist.part(recording, self.tell))
+        return placing
 
     def _has_gaps(self, name: str) -> bool:
         """Whether an observed frame is in no bout. Faults wait until the labels are asked for."""
         with suppress(InputError):
-            placing = self._placing(name)
+            placing = self._placing(name, self.index.annotations[name])
             frames = placing.stated_frames
             if not frames or frames > LONGEST_GUESS:
-                frames = sum(map(self.frames, self.index.annotations[name][1]))
-            return bool((placing.labels(frames, self.classes) == GAP).any())
+                frames = self.frames(name)
+            labels = placing.labels(frames, self.classes)
+            if placing.fps and (stretches := self.index.watched.get(self.recording_of(name))):
+                labels = within(labels, stretches, placing.fps)
+            return bool((labels == GAP).any())
         return False
 
     def _array_width(self) -> int:
@@ -165,7 +221,9 @@ class StudyFolder(Dataset):
         widths = commonest_sizes(shape[::-1] for shape in shapes.values())
         for name in self.annotated if len(widths) > 1 else ():
             with suppress(InputError):
-                placing = self._placing(name)
+                placing = Placing(
+                    self.index.annotations[name].annotation, self.index.about, self.fps(name)
+                )
                 end = placing.stated_frames or placing.annotation.end * placing.scale
                 unlike = [size for size in widths if abs(size - end) > 0.1 * end + 2]
                 if len(unlike) == 1 and (placing.stated_frames or unlike[0] < end):

@@ -1,8 +1,10 @@
 """What a dataset holds: what was read, paired and left out, and everything that is wrong."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +16,15 @@ from boutline.core.progress import with_progress
 from boutline.data.benchmarks.mstcn import MstcnFolder, is_mstcn, read_label_lines
 from boutline.data.benchmarks.prepared import INDEX
 from boutline.data.dataset import Dataset
+from boutline.data.formats.annotation import OTHER, UNSEEN
 from boutline.data.labels import UNANNOTATED, Labels, find_bouts
-from boutline.data.opening import description_of, open_dataset, open_study
-from boutline.data.pose.extractor import read_pose
+from boutline.data.opening import description_of, open_dataset, open_tracks
+from boutline.data.pose.extractor import mended_pose, surroundings
 from boutline.data.recipe import Recipe
 from boutline.data.sources import kind_of
-from boutline.data.study.discovery import draft_description
+from boutline.data.study.draft import draft_description, draft_tracks
 from boutline.data.study.folder import StudyFolder
+from boutline.data.study.raters import Agreement, agreement
 from boutline.data.video import is_video
 
 
@@ -50,13 +54,20 @@ class Inspection:
     problems: list[str] = field(default_factory=list)
     draft: str | None = None
     """A dataset.yaml to start from, if the folder has none."""
+    agreement: list[Agreement] = field(default_factory=list)
+    """Between each two raters."""
+    tracks: dict[str, "Inspection"] = field(default_factory=dict)
+    """Each track's own, if there are several. The fields above are then of the first."""
 
     def __str__(self) -> str:
         if not self.dataset:
             return (self.draft or "").rstrip("\n")
-        sections = [
-            self._recordings(self.dataset),
-            self._behaviours(self.dataset),
+        sections = []
+        for name, track in (self.tracks or {"": self}).items():
+            assert track.dataset
+            sections += [[f"Track: {name}"] * bool(name), track._recordings(track.dataset)]
+            sections += [track._behaviours(track.dataset), track._raters()]
+        sections += [
             self._missing(),
             self._summary(self.dataset),
             ["Notes", *(f"- {note}" for note in self.notes)] if self.notes else [],
@@ -98,6 +109,15 @@ class Inspection:
             rows.append([*row, str(np.count_nonzero(frames))])
         return _columns(rows, numeric=range(1, 6)) if total else []
 
+    def _raters(self) -> list[str]:
+        rows = [["Raters", "Recordings", "Agreement", "Cohen's kappa"]]
+        for raters, recordings, accuracy, kappa in self.agreement:
+            rows.append([" and ".join(raters), str(recordings), f"{accuracy:.1f}%", f"{kappa:.2f}"])
+        ceiling = (
+            "A model cannot be expected to agree with a rater better than they do with each other."
+        )
+        return [*_columns(rows, numeric=range(1, 4)), ceiling] if self.agreement else []
+
     def _missing(self) -> list[str]:
         tracked = [found for found in self.recordings.values() if found.missing is not None]
         if not (tracked and self.recipe and (pose := self.recipe.pose)):
@@ -116,6 +136,10 @@ class Inspection:
             lines.append(f"Features: {recipe.width:,} wide{rate}")
             if recipe.pose and recipe.pose.axis:
                 lines.append(f"Heading: from {recipe.pose.axis[1]} to {recipe.pose.axis[0]}")
+            if recipe.pose and recipe.pose.objects:
+                lines.append(f"Objects: {', '.join(recipe.pose.objects)}")
+            if recipe.pose and recipe.pose.zones:
+                lines.append(f"Zones: {', '.join(recipe.pose.zones)}")
         if dataset.ignore:
             lines.append(f"Left out of Edit and F1: {', '.join(dataset.ignore)}")
         for number, split in dataset.splits.items():
@@ -136,7 +160,18 @@ def inspect(path: Path | str) -> Inspection:
     path = as_path("dataset", path)
     if _needs_description(path):
         return Inspection(draft=draft_description(path))
-    dataset = open_study(path) if description_of(path) else open_dataset(path)
+    if not description_of(path):
+        return _inspect_track(open_dataset(path))
+    tracks = {name: _inspect_track(part) for name, part in open_tracks(path).items()}
+    first = next(iter(tracks.values()))
+    if len(tracks) == 1:
+        return first
+    notes = dict.fromkeys(note for track in tracks.values() for note in track.notes)
+    problems = dict.fromkeys(problem for track in tracks.values() for problem in track.problems)
+    return replace(first, tracks=tracks, notes=list(notes), problems=list(problems))
+
+
+def _inspect_track(dataset: Dataset) -> Inspection:
     result = Inspection(dataset)
     if isinstance(dataset, StudyFolder):
         result.notes, result.problems = dataset.index.notes, dataset.index.problems
@@ -165,7 +200,37 @@ def inspect(path: Path | str) -> Inspection:
                     result.notes.append(
                         f"{name}: {written:,} labels were fitted to {len(labels):,} frames"
                     )
+    if isinstance(dataset, StudyFolder):
+        result.agreement = _agreement(dataset)
+        if any("overlaps" in problem for problem in result.problems):
+            _draft_tracks(dataset, result)
     return result
+
+
+def _agreement(dataset: StudyFolder) -> list[Agreement]:
+    versions = [v for found in dataset.index.raters.values() for v in found.values()]
+    classes = sorted(
+        {bout.label for v in versions for bout in v.annotation.bouts} - {UNSEEN} | {OTHER}
+    )
+    pairs = defaultdict(list)
+    for name, found in dataset.index.raters.items():
+        labels = {}
+        for rater, observed in sorted(found.items()):
+            with suppress(InputError):  # a fault is shown once that rater is chosen
+                labels[rater] = dataset.placed(name, observed, classes)
+        for a, b in combinations(labels, 2):
+            if ((labels[a] != UNANNOTATED) & (labels[b] != UNANNOTATED)).any():
+                pairs[a, b].append((labels[a], labels[b]))
+    return [agreement(raters, found) for raters, found in pairs.items()]
+
+
+def _draft_tracks(dataset: StudyFolder, result: Inspection) -> None:
+    annotations = [observed.annotation for observed in dataset.index.annotations.values()]
+    animals = result.recipe.pose.animals if result.recipe and result.recipe.pose else ()
+    if lines := draft_tracks(annotations, animals, ()):
+        result.notes.append(
+            "\n".join(["to keep what overlaps apart, add to dataset.yaml:", *lines])
+        )
 
 
 def _needs_description(path: Path) -> bool:
@@ -182,22 +247,35 @@ def _read_study(dataset: StudyFolder, name: str, found: Found, result: Inspectio
     source, recipe = dataset.source(name), result.recipe
     found.file = source.path.name
     if name in dataset.index.annotations:
-        annotation = dataset.index.annotations[name][0]
+        annotation = dataset.index.annotations[name].annotation
         title = f", '{annotation.title}'" if annotation.title else ""
         found.annotation = f"{annotation.file.name} ({annotation.format}{title})"
     if not recipe:
         found.frames = dataset.frames(name)
     elif recipe.pose and kind_of(source.path) == "pose":
-        pose = read_pose(source.path, recipe.pose.confidence)
-        found.frames = dataset.lengths[name] = len(pose.points)
+        pose = mended_pose(source, recipe.pose)
+        found.frames = dataset.lengths[dataset.recording_of(name)] = len(pose.points)
         found.missing = np.isnan(pose.chosen(recipe.pose)).mean(axis=0)
         source.rows(found.frames, recipe)
         if (found.missing == 1).all(axis=1).any():
             dataset.tell(f"{name}: an animal has no tracked point")
-        if pose.landmarks:
-            dataset.tell(f"left out the arena's points: {', '.join(pose.landmarks)}")
+        pose.chosen_depths(recipe.pose), surroundings(pose, source, recipe.pose)  # for their checks
+        if unused := [point for point in pose.landmarks if point not in recipe.pose.objects]:
+            dataset.tell(
+                f"left out the arena's points: {', '.join(unused)}. `pose.objects` can list them"
+            )
+        if name == dataset.names[0] and (
+            still := [p for p in pose.unmoving() if p in recipe.pose.parts]
+        ):
+            listed = ", ".join(still)
+            dataset.tell(
+                f"{listed} never move. If they are objects, set `pose: {{objects: [{listed}]}}`"
+            )
         about = dataset.index.about.pose
-        more_parts = len(pose.parts) > len(recipe.pose.parts) and not about.parts
+        more_parts = (
+            len(set(pose.parts) - set(recipe.pose.objects)) > len(recipe.pose.parts)
+            and not about.parts
+        )
         if more_parts or (len(pose.animals) > len(recipe.pose.animals) and not about.animals):
             dataset.tell(f"{name}: left out the animals and parts that the first file lacks")
     else:

@@ -14,12 +14,12 @@ from boutline.data.video import SUFFIXES
 ENDINGS = SUFFIXES | {
     f".{e}" for e in ("csv", "tsv", "txt", "gz", "xlsx", "eaf", "npy", "h5", "hdf5")
 }
-ENDINGS |= {".analysis", ".predictions", ".slp", ".boris"}
+ENDINGS |= {".analysis", ".predictions", ".slp", ".boris", ".annot", ".wav", ".nwb"}
 NETWORKS = (r"(?:DLC|DeepCut)_?[A-Za-z]*[Nn]et", r"(?:DLC|DeepCut)_.*shuffle\d", "_superanimal_")
 """How the part begins that DeepLabCut appends to a video's name."""
 FILLERS = re.compile(
     "annot(s|ations?|ated)?|labels?|boris|elan|events?|bouts|behaviou?rs?|corrected|"
-    "poses?|dlc|sleap|features?|track(s|ed|ing)|filtered"
+    "poses?|positions?|dlc|sleap|features?|track(s|ed|ing)|filtered"
 )
 """Words that say what a file is, rather than which recording it is of."""
 
@@ -29,6 +29,7 @@ def recording_name(file: str) -> str:
     name = unicodedata.normalize("NFC", file)
     if ".analysis." in name:
         name = re.sub(r"^.*?\.\d{3}_(?=.+\.analysis\.)", "", name)
+    name = re.sub(r"\.\d{6}_\d{6}(?=\.predictions\.)", "", name)  # when SLEAP's window ran it
     while (dot := name.rfind(".")) > 0 and name[dot:].lower() in ENDINGS:
         name = name[:dot]
     matches = (re.match(f"(.+?)_?{network}", name) for network in NETWORKS)
@@ -51,7 +52,7 @@ class Matcher:
     """Finds recordings by name, whatever the case, separators and leading zeros."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._words = {name: _words(name) for name in names}
+        self._words = {name: words_of(name) for name in names}
         self._by_words = defaultdict(list)
         for name, words in self._words.items():
             self._by_words[words].append(name)
@@ -59,11 +60,11 @@ class Matcher:
     def same(self, text: str) -> list[str]:
         """The recordings that `text`, a name or a file's path, names outright."""
         name = text if text in self._words else recording_name(PureWindowsPath(text).name)
-        return [name] if name in self._words else self._by_words.get(_words(name), [])
+        return [name] if name in self._words else self._by_words.get(words_of(name), [])
 
     def near(self, text: str) -> list[str]:
         """The recordings whose names differ from `text` only by whole words at its ends."""
-        words = _words(recording_name(text))
+        words = words_of(recording_name(text))
         extra = {
             name: _extra(*sorted((words, known), key=len)) for name, known in self._words.items()
         }
@@ -78,14 +79,15 @@ class Matcher:
         file, media = annotation.file, annotation.media
         places = [file.name, f"{file.parent.name}_{file.name}", file.parent.name] if alone else []
         clues = [*places[:2], *media[: len(media) == 1]]
-        weak = [
-            *filter(None, [annotation.title]),
-            *places[2:],
-        ]  # a title such as "1" is near to much
+        # These must fit outright, since a title such as "1" is near to much.
+        weak = [*filter(None, [annotation.title]), *places[2:]]
         for find, more in ((self.same, weak), (self.near, [] if media else [annotation.title])):
             played = [find(video) for video in media]
             if len(media) > 1 and all(len(names) == 1 for names in played):
                 return tuple(dict.fromkeys(names[0] for names in played))
+            placed = annotation.media_lengths or annotation.media_events
+            if len(media) > 1 and placed and (some := [n[0] for n in played if len(n) == 1]):
+                return tuple(dict.fromkeys(some))
             for clue in clues + more:
                 if len(names := find(clue)) == 1:
                     return (names[0],)
@@ -101,7 +103,7 @@ class Matcher:
         raise InputError(f"{cause} {advice}", file)
 
 
-def _words(name: str) -> tuple[str, ...]:
+def words_of(name: str) -> tuple[str, ...]:
     words = re.findall(r"\d+|[^\W\d_]+", name.casefold())
     kept = [word for word in words if not FILLERS.fullmatch(word)] or words
     return tuple(word.lstrip("0") or "0" if word.isdigit() else word for word in kept)

@@ -7,7 +7,15 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from boutline.core.arrays import Array
-from boutline.data.labels import Bouts, Labels, find_bouts, joined_bouts
+from boutline.data.labels import (
+    UNANNOTATED,
+    Bouts,
+    Labels,
+    are_clips,
+    bout_lengths,
+    find_bouts,
+    joined_bouts,
+)
 from boutline.segmentation.decoding.script import balance, script_length
 from boutline.segmentation.decoding.viterbi import Chain, viterbi
 
@@ -38,7 +46,7 @@ class BoutDecoder:
         chain = Chain(
             np.log(counts / counts.sum() + TINY),
             _transitions(bouts, counts),
-            *_durations(kinds, np.log(lengths), counts),
+            *_durations(kinds, np.log(bout_lengths(labels)), counts),
         )
         return cls(chain, time / time.sum(), script_length(labels) if scripts else 0)
 
@@ -63,8 +71,16 @@ class BoutDecoder:
 
         The votes are for other recordings, whose bouts may differ by chance or in truth. So a miss
         is counted in standard errors, a wide one costs little more than a fair one, and a weight
-        below 1, which can erase clear bouts, is charged.
+        below 1, which can erase clear bouts, is charged. Where `labels` are clips, the decoded
+        bouts are cut into clips like them. Single moments show no bout, so they get the highest
+        weight, which smooths least.
         """
+        clips = None
+        if are_clips(labels):
+            watched = (find_bouts(np.minimum(known, 0)) for known in labels)
+            clips = joined_bouts(list(watched))[1]
+            if np.median(clips) < 2:
+                return replace(self, weight=WEIGHTS[-1])
         sample: list[Array] = []
         for recording in votes:
             sample.append(recording[: SAMPLE // 4])
@@ -73,7 +89,10 @@ class BoutDecoder:
         wanted, error = _typical_length(labels)
 
         def cost(decoder: "BoutDecoder") -> float:
-            miss = _typical_length(decoder.decode(sample))[0] - wanted if sample else 0
+            decoded = decoder.decode(sample) if sample else []
+            if clips is not None:
+                decoded = [_cut(found, clips) for found in decoded]
+            miss = _typical_length(decoded)[0] - wanted if sample else 0
             return float(np.log1p((miss / error) ** 2) + min(0, np.log(decoder.weight)) ** 2)
 
         return min((replace(self, weight=weight) for weight in WEIGHTS), key=cost)
@@ -88,6 +107,12 @@ class BoutDecoder:
     def of(cls, arrays: Mapping[str, Array]) -> "BoutDecoder":
         chain = Chain(*(arrays[key] for key in Chain._fields))
         return cls(chain, arrays["shares"], arrays["script"].item(), arrays["weight"].item())
+
+
+def _cut(labels: Labels, lengths: Labels) -> Labels:
+    """`labels` with an unannotated step after each of these lengths, over and over."""
+    ends = np.resize(lengths, len(labels)).cumsum()
+    return np.insert(labels, ends[ends < len(labels)], UNANNOTATED)
 
 
 def _typical_length(labels: Iterable[Labels]) -> tuple[float, float]:

@@ -1,0 +1,107 @@
+"""A .wav file as a recording: its log spectrogram."""
+
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from boutline.core.arrays import BLOCK, Array
+from boutline.core.errors import InputError
+from boutline.core.limits import check_limit
+from boutline.data.extractor import Source
+from boutline.data.formats.table import signature
+from boutline.data.recipe import AudioRecipe, Recipe
+from boutline.data.recording import Recording
+from boutline.data.study.description import Description
+
+SILENCE = 1e-14
+"""Added to the power per Hz before its logarithm is taken. It is about the noise of 16 bits."""
+
+
+def is_audio(path: Path) -> bool:
+    return path.suffix.lower() == ".wav" or signature(path)[8:12] == b"WAVE"
+
+
+def read_wav(path: Path) -> tuple[Array, int]:
+    """(samples, channels) as the file stores them, and the samples per second."""
+    from scipy.io import wavfile
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", wavfile.WavFileWarning)  # about a recorder's notes
+            warnings.filterwarnings("error", "Reached EOF")
+            rate, samples = wavfile.read(path)
+    except Exception as error:  # scipy passes on whatever a damaged header leads to
+        raise InputError(f"this is not a whole, uncompressed .wav file ({error})", path) from None
+    if not len(samples) or rate <= 0:
+        raise InputError("it holds no sound", path)
+    return samples.reshape(len(samples), -1), rate
+
+
+def log_spectrogram(samples: Array, rate: int, rows: int, recipe: AudioRecipe) -> Array:
+    """(rows, bands): the power per Hz round the middle of each row, averaged over the channels."""
+    from scipy.fft import rfft
+
+    size = max(4, round(recipe.window * rate))
+    window = np.hanning(size + 1)[:-1].astype(np.float32)
+    full_scale = 1 if samples.dtype.kind == "f" else 2 ** (8 * samples.dtype.itemsize - 1)
+    bands = _band_weights(size, rate, recipe) * 2 / (rate * (window @ window) * full_scale**2)
+    starts = ((np.arange(rows) + 0.5) * len(samples) / rows).astype(np.int64)
+    padded = np.pad(samples, ((size // 2, size), (0, 0)), mode="edge")
+    stretches = np.lib.stride_tricks.sliding_window_view(padded, size, axis=0)
+    features = np.empty((rows, recipe.bands), np.float32)
+    step = max(1, BLOCK // 16 // (size * samples.shape[1]))
+    for first in range(0, rows, step):
+        sound = stretches[starts[first : first + step]].astype(np.float32)
+        sound -= sound.mean(-1, keepdims=True)
+        power = (np.abs(rfft(sound * window)) ** 2).mean(1)
+        features[first : first + step] = np.log10(power @ bands + SILENCE)
+    return features
+
+
+def _band_weights(size: int, rate: int, recipe: AudioRecipe) -> Array:
+    """(bins, bands): the share of each band that each bin of the Fourier transform covers."""
+    edges = np.linspace(recipe.lowest, recipe.highest or rate / 2, recipe.bands + 1)
+    limits = (np.arange(size // 2 + 2)[:, None] - 0.5) * rate / size
+    covered = np.minimum(limits[1:], edges[1:]) - np.maximum(limits[:-1], edges[:-1])
+    return (covered.clip(0) / np.diff(edges)).astype(np.float32)
+
+
+class AudioExtractor:
+    """Sound has no frames, so its rows count as frames unless the user states a rate."""
+
+    description = "a .wav file"
+
+    def recipe(self, source: Source, about: Description, behaviours: Collection[str]) -> Recipe:
+        audio = about.audio.changed(
+            {"highest": about.audio.highest or read_wav(source.path)[1] / 2}
+        )
+        if audio.lowest >= (audio.highest or 0):
+            raise InputError(f"`audio.lowest` must be below {audio.highest:g} Hz", source.path)
+        return Recipe(width=audio.bands, fps=audio.fps, audio=audio)
+
+    def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
+        assert recipe.audio
+        samples, rate = read_wav(source.path)
+        if (highest := recipe.audio.highest or 0) > rate / 2:
+            cause = f"its sound reaches {rate / 2:g} Hz, and the features reach {highest:g} Hz."
+            raise InputError(f"{cause} Train with `audio: {{highest: {rate / 2:g}}}`.", source.path)
+        seconds = len(samples) / rate
+        rows = max(1, round(seconds * recipe.audio.fps))
+        check_limit("frames", rows, source.path)
+        features = log_spectrogram(samples, rate, rows, recipe.audio)
+        if not np.isfinite(features).all():
+            raise InputError("some of its samples are not finite numbers", source.path)
+        frames = _frames(seconds, source, recipe.audio)
+        return Recording(name, features, (source.fps or recipe.audio.fps) * rows / frames, frames)
+
+    def frames(self, source: Source, recipe: Recipe | None) -> int:
+        samples, rate = read_wav(source.path)
+        return _frames(len(samples) / rate, source, (recipe and recipe.audio) or AudioRecipe())
+
+
+def _frames(seconds: float, source: Source, audio: AudioRecipe) -> int:
+    frames = max(1, round(seconds * (source.fps or audio.fps)))
+    check_limit("frames", frames, source.path)
+    return frames
