@@ -1,4 +1,4 @@
-"""Planning the import of a dataset through its source, which is a module with:
+"""Planning the import of a dataset through its source, which is a module or object with:
 
     REVISION                          to be raised when the same files give other features or labels
     identity(dataset, work)           what tells its content apart, without importing it
@@ -15,6 +15,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from boutline.core.files import move
 from boutline.core.registry import Registry
 from boutline.data import video
 from boutline.data.pose import features as pose
@@ -26,10 +27,9 @@ from workflow_scripts.engine.runs import Run
 
 SOURCES: Registry[Any] = Registry(
     "source",
-    {
-        name: f"{__name__}.{name.replace('-', '_')}"
-        for name in ("folder", "lea-tcn", "official", "rats", "simulated")
-    },
+    {name: f"{__name__}.{name}" for name in ("folder", "official", "simulated")}
+    | {"lea-tcn": f"{__name__}.lea_tcn:LEA_TCN", "mouse-nor": f"{__name__}.pinned:MOUSE_NOR"}
+    | {"rats": f"{__name__}.pinned:RATS", "finch": f"{__name__}.pinned:FINCH"},
 )
 
 
@@ -94,7 +94,7 @@ def fetch(run: Run) -> None:
     partial = run.folder.with_name(f".{run.folder.name}")  # kept, so that a download resumes
     partial.mkdir(parents=True, exist_ok=True)
     SOURCES.find(run.spec["dataset"].source).download(run.spec["dataset"], partial)
-    partial.rename(run.folder)
+    move(partial, run.folder)
 
 
 def prepare(run: Run) -> None:

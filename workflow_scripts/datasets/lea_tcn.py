@@ -12,12 +12,9 @@ from boutline.data.benchmarks.prepared import write_prepared
 from boutline.data.dataset import Split
 from boutline.data.labels import Track
 from boutline.data.recording import Recording
-from workflow_scripts.datasets.pinned import registry, verified
+from workflow_scripts.datasets.pinned import Pinned
 from workflow_scripts.engine.config import DatasetConfig
 
-REVISION = 1
-SHARED = "lea-tcn"
-URL = "https://raw.githubusercontent.com/bityangke/AP_TCN/655684133f9059b4a980ffc88d4fec6ae8735b87/"
 CLASSES = {
     "50Salads": "background add_dressing add_oil add_pepper add_salt add_vinegar cut_cheese "
     "cut_cucumber cut_lettuce cut_tomato mix_dressing mix_ingredients peel_cucumber "
@@ -27,38 +24,32 @@ CLASSES = {
 }
 
 
-def identity(dataset: DatasetConfig, work: Path) -> dict[str, str]:
-    return registry("lea_tcn")
+class LeaTcn(Pinned):
+    def prepare(self, dataset: DatasetConfig, raw: Path, folder: Path) -> None:
+        from scipy.io import loadmat
+
+        part, checksums = dataset.options["part"], self.checksums
+
+        def recording(file: str) -> Recording:
+            arrays = loadmat(self.verified(raw, file))
+            name = PurePosixPath(file).name.removeprefix("rgb-").partition(".")[0]
+            if part == "GTEA":
+                return Recording(name, arrays["A"], 15).with_labels(arrays["Y"].ravel())
+            return Recording(name, np.log1p(10 * arrays["S"].T), 3).with_labels(arrays["Y"].ravel())
+
+        def listed(number: int, which: str) -> tuple[str, ...]:
+            path = self.verified(raw, f"splits/{part}/Split_{number}/{which}.txt")
+            return tuple(sorted(path.read_text(encoding="utf-8").split()))
+
+        write_prepared(
+            folder,
+            (recording(file) for file in checksums if file.startswith(f"features/{part}/")),
+            Track(tuple(CLASSES[part].split()), ("background",)),
+            splits={
+                number: Split(listed(number, "train"), listed(number, "test"))
+                for number in range(1, 2 if part == "GTEA" else 6)
+            },
+        )
 
 
-def download(dataset: DatasetConfig, folder: Path) -> None:
-    from workflow_scripts.datasets.download import fetch_files
-
-    fetch_files(dataset.options.get("url", URL), registry("lea_tcn"), folder)
-
-
-def prepare(dataset: DatasetConfig, raw: Path, folder: Path) -> None:
-    from scipy.io import loadmat
-
-    part, checksums = dataset.options["part"], registry("lea_tcn")
-
-    def recording(file: str) -> Recording:
-        arrays = loadmat(verified(raw, file, checksums))
-        name = PurePosixPath(file).name.removeprefix("rgb-").partition(".")[0]
-        if part == "GTEA":
-            return Recording(name, arrays["A"], 15).with_labels(arrays["Y"].ravel())
-        return Recording(name, np.log1p(10 * arrays["S"].T), 3).with_labels(arrays["Y"].ravel())
-
-    def listed(number: int, which: str) -> tuple[str, ...]:
-        path = verified(raw, f"splits/{part}/Split_{number}/{which}.txt", checksums)
-        return tuple(sorted(path.read_text(encoding="utf-8").split()))
-
-    write_prepared(
-        folder,
-        (recording(file) for file in checksums if file.startswith(f"features/{part}/")),
-        Track(tuple(CLASSES[part].split()), ("background",)),
-        splits={
-            number: Split(listed(number, "train"), listed(number, "test"))
-            for number in range(1, 2 if part == "GTEA" else 6)
-        },
-    )
+LEA_TCN = LeaTcn("lea-tcn")

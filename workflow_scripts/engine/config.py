@@ -18,7 +18,9 @@ KINETICS = {"kinetics-res50": "Kinetics Res50", "kinetics-tsn": "Kinetics TSN"}
 
 
 class DatasetConfig(Section):
-    source: Literal["official", "lea-tcn", "rats", "simulated", "folder"] = "folder"
+    source: Literal["official", "lea-tcn", "rats", "mouse-nor", "finch", "simulated", "folder"] = (
+        "folder"
+    )
     """The importer in workflow_scripts/datasets. `folder` is anything that `boutline` opens."""
     path: Path | None = None
     """The dataset itself, or a copy of what the source would download."""
