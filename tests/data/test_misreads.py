@@ -141,8 +141,12 @@ def test_raters_are_never_merged(study, bouts_of, files):
     assert bouts_of(study(files, "rater: Bob")) == [("dig", 230, 401)]
 
 
-def test_another_raters_lone_annotation_is_used_only_if_listed(study):
-    files = {"scored/a_ann.csv": BY_ANN, "scored/a_bob.csv": BY_BOB, "scored/b_bob.csv": BY_BOB}
+@pytest.mark.parametrize(
+    "lone",
+    [{"scored/b_bob.csv": BY_BOB}, {"scored/b.csv": "tier,start,end,label\nbob,23,40.1,dig"}],
+)
+def test_another_raters_lone_annotation_is_used_only_if_listed(study, lone):
+    files = {"scored/a_ann.csv": BY_ANN, "scored/a_bob.csv": BY_BOB} | lone
     assert open_dataset(study(files, "rater: ann")).annotated == ("a",)
     assert open_dataset(study(files, "rater: [ann, bob]")).annotated == ("a", "b")
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from boutline.core.arrays import Array
 from boutline.data.arena import depth_inside
@@ -32,7 +31,7 @@ class Movement(NamedTuple):
         known = ~np.isnan(path)
         size = 2 * int(SHORTEST_STAY * fps) + 1
         inside = [depth_inside(path[known], corners) > 0 for corners in zones]
-        steady = [median_filter(rows.astype(np.int8), size, mode="nearest") for rows in inside]
+        steady = [_running_median(rows, size) for rows in inside]
         return cls(
             np.count_nonzero(known) / fps,
             float(np.nansum(np.abs(np.diff(path)))),
@@ -46,8 +45,15 @@ def smoothed(path: Array, fps: float) -> Array:
     known = ~np.isnan(path)
     if not known.any():
         return path
-    x, y = (median_filter(values[known], 3, mode="nearest") for values in (path.real, path.imag))
+    x, y = (_running_median(values[known], 3) for values in (path.real, path.imag))
     filled = np.interp(np.arange(len(path)), np.flatnonzero(known), x + 1j * y)
     runs = find_bouts(known.astype(np.int8))
     filled[((runs.labels == 0) & (runs.lengths > LONGEST_GAP * fps)).repeat(runs.lengths)] = np.nan
     return filled
+
+
+def _running_median(values: Array, size: int) -> Array:
+    from scipy.ndimage import median_filter  # on use, as most reports have no arena
+
+    steady: Array = median_filter(values.astype(float), size, mode="nearest")
+    return steady

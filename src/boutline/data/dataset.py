@@ -63,6 +63,11 @@ class Dataset(ABC):
     def ignore(self) -> tuple[str, ...]:
         return self.tracks[self.track_named(None)].ignore
 
+    @property
+    def has_arena(self) -> bool:
+        """Whether it is of pose files, and states objects, zones or a scale."""
+        return False
+
     def track_named(self, track: str | None) -> str:
         """`track` if the dataset has it, or for None the name of the first."""
         if track is not None and track not in self.tracks:

@@ -1,7 +1,8 @@
 """What the pose files show with no label at all: distance, speed, time in zones and entries."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,15 +12,18 @@ from boutline.analysis.movement import Movement, smoothed
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.progress import with_progress
-from boutline.data.arena import Arena
 from boutline.data.dataset import Dataset
 from boutline.data.formats.annotation import to_frame
-from boutline.data.pose.extractor import mended_pose, surroundings
 from boutline.data.pose.features import Surroundings, centres
-from boutline.data.study.folder import StudyFolder
+from boutline.data.recipe import PoseRecipe
 from boutline.report.analysis import Measure, compared, group_order
 from boutline.report.study import measured_spans
 
+if TYPE_CHECKING:
+    from boutline.data.extractor import Source
+
+ZONE_TIME = Measure("zone_percent", "Time in zone (%)")
+ENTRIES = Measure("entries_per_minute", "Entries per minute")
 RATE = 10.0
 """Places per second, at most. A tracker's jitter would add to the distance at a higher rate."""
 POINTS_DRAWN = 1500
@@ -53,65 +57,60 @@ class ArenaAnalysis:
     comparisons: list[Comparison]
 
 
-def has_arena(dataset: Dataset) -> bool:
-    """Whether the dataset is of pose, and states objects, zones or a scale."""
-    if not isinstance(dataset, StudyFolder):
-        return False
-    about = dataset.index.about
-    return bool(about.arenas or Arena().overlaid(about.pose) != Arena()) and bool(
-        dataset.recipe.pose
-    )
-
-
 def analyse_arena(dataset: Dataset, families: int) -> ArenaAnalysis:
+    """For a dataset that `has_arena`. Its readers are imported on use, as they need pandas."""
+    from boutline.data.study.folder import StudyFolder
+
     assert isinstance(dataset, StudyFolder) and dataset.recipe.pose
-    pose, about = dataset.recipe.pose, dataset.index.about
-    recipe = pose.model_copy(
-        update={
-            "zones": about.pose_recipe.zones,
-            "objects": pose.objects | about.pose_recipe.objects,
-        }
-    )
+    stated = dataset.index.about.pose_recipe
+    places = {"zones": stated.zones, "objects": dataset.recipe.pose.objects | stated.objects}
+    recipe = dataset.recipe.pose.model_copy(update=places)
     sources = {name: dataset.source(name) for name in dataset.index.sources}
     unscaled = [name for name, source in sources.items() if not source.arena.pixels_per_cm]
     if 0 < len(unscaled) < len(sources):
         raise InputError(f"`pixels_per_cm` is given for some recordings, but not for {unscaled[0]}")
-    spans, subjects = measured_spans(dataset), {a: s for s, a in recipe.subjects.items()}
-    walks = []
+    spans, walks = measured_spans(dataset), list[Walk]()
     for name in with_progress(list(sources), "Measuring the arena"):
-        source, row = sources[name], dataset.metadata.get(name, {})
-        found = mended_pose(source, recipe)
-        around, scale = surroundings(found, source, recipe), source.arena.pixels_per_cm or 1
-        seconds = len(found.points) / (source.fps or 1)
-        rows = max(1, min(len(found.points), round(seconds * RATE)))
-        fps, span = rows / seconds, spans.get(name, {})
-        part = slice(
-            *(to_frame(float(span[key]) * fps) if key in span else None for key in ("start", "end"))
-        )
-        places = [
-            np.nanmedian(p.real) + 1j * np.nanmedian(p.imag)
-            for p in around.objects
-            if not np.isnan(p).all()
-        ]
-        for animal, centre in zip(
-            recipe.animals, centres(found.chosen(recipe), rows, recipe), strict=True
-        ):
-            path = smoothed(centre, fps)[part]
-            movement = Movement.of(path, fps, around.zones)
-            walk = Walk(
-                recording=name,
-                individual=subjects.get(animal, animal),
-                animal=row.get("animal", ""),
-                group=row.get("group", ""),
-                movement=movement._replace(distance=movement.distance / scale),
-                path=path[:: 1 + len(path) // POINTS_DRAWN],
-                around=around._replace(objects=places),
-            )
-            walks.append(walk)
+        row = dataset.metadata.get(name, {})
+        walks += _walks(name, sources[name], recipe, row, spans.get(name, {}))
     zones, unit = tuple(recipe.zones), "px" if unscaled else "cm"
     units, tests = _units(walks, zones, unit, list(recipe.subjects))
     comparisons = compared([one for one in units if one.group], families)
     return ArenaAnalysis(walks, zones, unit, units, tests, comparisons)
+
+
+def _walks(
+    name: str,
+    source: "Source",
+    recipe: PoseRecipe,
+    metadata: Mapping[str, str],
+    span: Mapping[str, str],
+) -> Iterator[Walk]:
+    """Each animal's, between the `span`'s start and end."""
+    from boutline.data.pose.extractor import mended_pose, surroundings
+
+    pose = mended_pose(source, recipe)
+    objects, zones = surroundings(pose, source, recipe)
+    seen = (track for track in objects if not np.isnan(track).all())
+    places = [np.nanmedian(track.real) + 1j * np.nanmedian(track.imag) for track in seen]
+    seconds = len(pose.points) / (source.fps or 1)
+    rows = max(1, min(len(pose.points), round(seconds * RATE)))
+    fps, scale = rows / seconds, source.arena.pixels_per_cm or 1
+    edges = [to_frame(float(span[key]) * fps) if key in span else None for key in ("start", "end")]
+    subjects = {animal: subject for subject, animal in recipe.subjects.items()}
+    middles = centres(pose.chosen(recipe), rows, recipe)
+    for animal, middle in zip(recipe.animals, middles, strict=True):
+        path = smoothed(middle, fps)[slice(*edges)]
+        movement = Movement.of(path, fps, zones)
+        yield Walk(
+            recording=name,
+            individual=subjects.get(animal, animal),
+            animal=metadata.get("animal", ""),
+            group=metadata.get("group", ""),
+            movement=movement._replace(distance=movement.distance / scale),
+            path=path[:: 1 + len(path) // POINTS_DRAWN],
+            around=Surroundings(places, zones),
+        )
 
 
 def _units(
@@ -134,23 +133,15 @@ def _units(
 def _values(
     movements: list[Movement], zones: tuple[str, ...], unit: str, subject: str
 ) -> dict[Test, float]:
-    observed, distance, seconds, entries = (
-        np.sum(part, 0) for part in zip(*movements, strict=True)
-    )
-    each = np.array([m.distance if m.observed else np.nan for m in movements])
+    observed, distance, seconds, entries = (np.sum(x, 0) for x in zip(*movements, strict=True))
+    each = mean_of_known(np.array([m.distance if m.observed else np.nan for m in movements]))
     whole = subject or "whole arena"
     values = {
-        (Measure(f"distance_{unit}", f"Distance per recording ({unit})"), whole, ""): mean_of_known(
-            each
-        ),
-        (Measure(f"speed_{unit}_per_s", f"Speed ({unit}/s)"), whole, ""): ratio(distance, observed),
+        (Measure(f"distance_{unit}", f"Distance per recording ({unit})"), whole): each,
+        (Measure(f"speed_{unit}_per_s", f"Speed ({unit}/s)"), whole): ratio(distance, observed),
     }
     for i, zone in enumerate(zones):
-        name = f"{subject} in {zone}" if subject else zone
-        values[Measure("zone_percent", "Time in zone (%)"), name, ""] = ratio(
-            100 * seconds[i], observed
-        )
-        values[Measure("entries_per_minute", "Entries per minute"), name, ""] = ratio(
-            60 * entries[i], observed
-        )
-    return {test: float(value) for test, value in values.items()}
+        place = f"{subject} in {zone}" if subject else zone
+        values[ZONE_TIME, place] = ratio(100 * seconds[i], observed)
+        values[ENTRIES, place] = ratio(60 * entries[i], observed)
+    return {(measure, place, ""): float(value) for (measure, place), value in values.items()}

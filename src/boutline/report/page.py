@@ -27,7 +27,7 @@ from boutline.predictions.manifest import read_manifest
 from boutline.predictions.receipts import Receipt
 from boutline.report import figures
 from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
-from boutline.report.arena import ArenaAnalysis, analyse_arena, has_arena
+from boutline.report.arena import ArenaAnalysis, analyse_arena
 from boutline.report.study import listed, load_study
 from boutline.report.tables import Row, comparison_rows, tables
 
@@ -70,7 +70,7 @@ def make_report(
     _check_destination(output := as_path("output", output))
     parts = _tracks(dataset, predictions, fps)
     first = next(iter(parts.values()))[0]
-    with_arena = has_arena(first)
+    with_arena = first.has_arena
     labelled = {name: part for name, part in parts.items() if predictions or part[0].annotated}
     studies = [
         replace(study, track=name if len(parts) > 1 else "")

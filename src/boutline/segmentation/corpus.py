@@ -28,7 +28,8 @@ LARGEST = 60_000.0
 """Values are held within what half precision can store."""
 TYPICAL_STEPS = 500
 LONGEST_STEP_SECONDS = 0.7
-STEPS_PER_BOUT = 4
+STEPS_PER_BOUT, STEPS_PER_SOUND = 4, 16
+"""Sound takes more, since pooling would close the brief silences between its bouts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,8 @@ class Corpus:
         if self.fps:
             limits.append(int(LONGEST_STEP_SECONDS * self.fps))
         if any(map(is_annotated, labels)):
-            limits.append(int(np.median(bout_lengths(labels)) / STEPS_PER_BOUT))
+            steps = STEPS_PER_SOUND if self.recipe.audio else STEPS_PER_BOUT
+            limits.append(int(np.median(bout_lengths(labels)) / steps))
         return max(1, min(limits))
 
 

@@ -138,15 +138,16 @@ def paint(
     ranks = {label: rank for rank, label in enumerate(priority)}
     unranked = len(priority)
     winner: Array = np.full(frames, unranked + 2, np.int16)
-    ranked = [
-        (unranked + 1 if bout.label == UNSEEN else ranks.get(bout.label, unranked), bout)
-        for bout in annotation.bouts
-    ]
-    for rank, bout in sorted(ranked, key=lambda entry: entry[0]):
+    ranks[UNSEEN] = unranked + 1
+    for bout in sorted(annotation.bouts, key=lambda bout: ranks.get(bout.label, unranked)):
+        rank = ranks.get(bout.label, unranked)
         first = min(frames, to_frame(bout.start * scale))
         last = first + 1 if annotation.moments else to_frame(bout.end * scale)
         stretch = slice(first, min(frames, last))
         code = UNANNOTATED if bout.label == UNSEEN else index[bout.label]
+        if first >= stretch.stop or winner[stretch].min() > rank:  # nothing is in its way
+            labels[stretch], winner[stretch] = code, rank
+            continue
         clashes = (winner[stretch] == rank) & (labels[stretch] != code)
         if clashes.any():
             rival = int(labels[stretch][clashes][0])

@@ -172,12 +172,12 @@ def _exported(title: str, rows: Rows, preamble: dict[str, str], unclosed: Unclos
 
 def _bouts(events: list[Event], annotation: Annotation, unclosed: Unclosed) -> list[Bout]:
     """Modifiers tell a behaviour's bouts apart, unless editing an event has lost them."""
-    bare = [event._replace(modifiers=None) for event in events]
     by_behaviour = defaultdict(list)
     for bout, kind, modifiers in events:
         if kind != "POINT":
             by_behaviour[bout.stream, bout.label].append(modifiers not in ("", "None"))
     if any(any(given) and not all(given) for given in by_behaviour.values()):
+        bare = [event._replace(modifiers=None) for event in events]
         with suppress(InputError):
             return join_events(bare, annotation.file, "error")
     return join_events(events, annotation.file, unclosed)

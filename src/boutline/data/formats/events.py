@@ -51,7 +51,8 @@ def join_events(events: Sequence[Event], path: Path, unclosed: Unclosed) -> list
         elif kind == "START":
             running[state] = bout
         elif kind == "STOP" and state in running:
-            bouts.append(running.pop(state)._replace(end=bout.end))
+            first = running.pop(state)
+            bouts.append(Bout(first.label, first.start, bout.end, first.stream, first.line))
         elif kind == "STOP":
             raise InputError(f"this STOP of '{bout.label}' has no START", path, bout.line)
         else:

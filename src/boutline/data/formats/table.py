@@ -9,6 +9,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property, lru_cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -24,6 +25,7 @@ HEAD = 300
 """Rows in which a header is looked for."""
 BLOCK = 1 << 21
 """Cells parsed at a time."""
+NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 GZIP = b"\x1f\x8b"
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 
@@ -59,11 +61,13 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         raise InputError(f"the file is damaged ({error})", path) from None
 
 
+@lru_cache(4096)
 def text(cell: str) -> str:
     """A cell as it was meant: no padding, and no apostrophe that keeps a formula from running."""
     return re.sub(r"^'(?=[=+\-@])", "", unicodedata.normalize("NFC", cell).strip())
 
 
+@lru_cache(4096)
 def key(cell: str) -> str:
     """A column's name in plain words: `Start (s)` and `start_s` both give `start s`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", cell))
@@ -76,7 +80,7 @@ def spelling(name: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell))
+    return bool(NUMBER.fullmatch(cell))
 
 
 class Table:
@@ -94,9 +98,15 @@ class Table:
 
     def find(self, is_header: Callable[[list[str]], bool]) -> int | None:
         """The first line whose cells, as `key`s, pass the test."""
+        return next((line for line, row in self._worded if is_header(list(map(key, row)))), None)
+
+    @cached_property
+    def _worded(self) -> list[tuple[int, list[str]]]:
+        """The first rows that are not all numbers, each with its line."""
         rows = enumerate(self.head, 1)
-        worded = ((line, row) for line, row in rows if not all(map(is_number, filter(None, row))))
-        return next((line for line, row in worded if is_header(list(map(key, row)))), None)
+        return [
+            (line, row) for line, row in rows if not all(map(NUMBER.fullmatch, filter(None, row)))
+        ]
 
     def blocks(self, after: int, dtype: type[str] | None = None) -> Iterator[pd.DataFrame]:
         """The rows below line `after` that are not empty, indexed by line, in blocks."""

@@ -98,7 +98,8 @@ class PoseExtractor:
         tracked = average_to(missing, rows).max(1) < 1
         around, focal = surroundings(pose, source, recipe.pose), _focal(source, recipe.pose)
         features = pose_features(points, rows, seconds, recipe.pose, around, depths, focal)
-        unseen = np.argwhere(np.isnan(np.fmax.reduce(points.real))).tolist()
+        seldom = np.argwhere(np.isnan(points[::100]).all(0)).tolist()
+        unseen = [(a, part) for a, part in seldom if np.isnan(points[:, a, part]).all()]
         owners = [f"{animal}'s " * (len(points[0]) > 1) for animal in recipe.pose.animals]
         never = tuple(owners[animal] + recipe.pose.parts[part] for animal, part in unseen)
         return Recording(name, features, rows / seconds, frames, tracked, never_tracked=never)

@@ -94,6 +94,12 @@ class StudyFolder(Dataset):
             return recipe
         raise errors[0]
 
+    @property
+    def has_arena(self) -> bool:
+        about = self.index.about
+        stated = about.arenas or about.pose.objects or about.pose.zones or about.pose.pixels_per_cm
+        return bool(stated and self.recipe.pose)
+
     def source(self, name: str) -> Source:
         index = self.index
         name, subject = index.views.get(name, (name, ""))

@@ -13,7 +13,7 @@ from boutline.data.formats.table import spelling
 from boutline.data.study.description import Description, natural
 from boutline.data.study.files import StudyFiles
 from boutline.data.study.labelling import interpreted, of_subject, without
-from boutline.data.study.raters import by_stream, is_by, named, place_of
+from boutline.data.study.raters import by_stream, is_by, named, signed
 
 
 class Observed(NamedTuple):
@@ -126,12 +126,11 @@ class StudyIndex(StudyFiles):
             self.raters[view] = {version.annotation.rater: version for version in versions}
         wanted = about.rater or [s for s in about.stream if any(is_by(name, s) for name in raters)]
         preferred = (
-            [v for v in versions if is_by(v.annotation.rater or place_of(v.annotation), rater)]
-            for rater in wanted
+            [v for v in versions if is_by(signed(v.annotation), rater)] for rater in wanted
         )
         chosen = next(filter(None, preferred), versions)
         annotation = chosen[0].annotation
-        by_another = annotation.rater or any(is_by(place_of(annotation), name) for name in raters)
+        by_another = annotation.rater or any(is_by(signed(annotation), name) for name in raters)
         if wanted and chosen is versions and len(versions) == 1 and by_another:
             self.notes.append(
                 f"{view}: left out {annotation.file.name}, which is not by {' or '.join(wanted)}"

@@ -22,7 +22,7 @@ def interpreted(annotation: Annotation, about: Description, fps: float | None) -
         notes.append(f"read {streams} together. `stream`, `tracks` or `subjects` keeps them apart")
 
     names = {label: _renamed(label, about) for label in {bout.label for bout in bouts}}
-    bouts = [bout._replace(label=names[bout.label]) for bout in bouts]
+    bouts = [b if names[b.label] == b.label else b._replace(label=names[b.label]) for b in bouts]
     timed = annotation.timed and interpreted(annotation.timed, about, fps)
     only_points = all(bout.start == bout.end for bout in bouts)
     if about.points:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -123,7 +124,8 @@ class Placing:
         known = annotation.span or self.end or about.watched == "all" or about.gaps == "unannotated"
         if known or not annotation.bouts:
             return
-        starts, ends = np.array(sorted((b.start, b.end) for b in annotation.bouts)).T * self.scale
+        bouts = sorted(annotation.bouts, key=attrgetter("start"))
+        starts, ends = np.array([[b.start for b in bouts], [b.end for b in bouts]]) * self.scale
         reached = np.maximum.accumulate(ends)
         gap, tail = (starts - np.r_[first, reached[:-1]]).max(), frames - reached[-1]
         if tail <= max(MOMENT_SECONDS * (self.fps or 30), TAIL_GAPS * gap) or reached[-1] <= first:

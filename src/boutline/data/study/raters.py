@@ -53,6 +53,11 @@ def named(versions: Sequence[Annotation]) -> list[Annotation]:
     ]
 
 
+def signed(annotation: Annotation) -> str:
+    """Its rater, or else all the names in which one may stand."""
+    return annotation.rater or " ".join([place_of(annotation), *annotation.streams])
+
+
 def place_of(annotation: Annotation) -> str:
     return key(f"{annotation.file.parent.name} {annotation.file.stem} {annotation.title}")
 
