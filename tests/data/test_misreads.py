@@ -42,6 +42,7 @@ def project(**observations):
         ),
         ("a.csv", "time,dig\n" + "".join(f"{i / 2},{int(4 <= i < 10)}\n" for i in range(120))),
         ("a.csv", "time,label\n" + "".join(f"{i},{'dig' * (2 <= i < 5)}\n" for i in range(60))),
+        ("a.csv", "Time (ms),dig\n" + "".join(f"{i}000,{int(2 <= i < 5)}\n" for i in range(60))),
         ("a.csv", "start (min),end (min),label\n0.03333,0.08333,dig\n"),
         ("a", "other\n" * 20 + "dig\n" * 30 + "other\n" * 550),
         ("a.txt", "2.01 5.0 dig \n"),
@@ -89,6 +90,13 @@ def test_an_unclosed_start_stops_only_its_observation(study, bouts_of):
 def test_an_end_cannot_pass_rows_off_as_frames(study):
     files = {"scored/a.csv": "dig\n" + "1\n0\n" * 60, "m.csv": "recording,end\na,60\n"}
     with pytest.raises(InputError, match="give it a column `time`"):
+        open_dataset(study(files, "metadata: m.csv")).labels("a")
+
+
+def test_milliseconds_are_not_passed_off_as_frames(study):
+    rows = "".join(f"{500 * i},{i % 2}\n" for i in range(120))
+    files = {"scored/a.csv": "time,dig\n" + rows, "m.csv": "recording,end\na,12\n"}
+    with pytest.raises(InputError, match="If the times are milliseconds"):
         open_dataset(study(files, "metadata: m.csv")).labels("a")
 
 

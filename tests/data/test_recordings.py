@@ -1,5 +1,7 @@
 """SLEAP's files and tracks, NWB, 3-D pose, objects and sound."""
 
+import wave
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -149,6 +151,18 @@ def test_a_tone_has_its_power_in_its_band_at_its_time(tmp_path, rate, dtype, sca
     assert (power.shape, dataset.fps("a"), recording_name("a.WAV")) == ((250, 8), 250, "a")
     assert power[110:240, 2] == pytest.approx(0.125, rel=0.01)
     assert (power[:, 2] > 0.0625).argmax() == 100
+
+
+def test_24_bits_give_the_features_of_16(tmp_path):
+    samples = np.random.default_rng(0).integers(-9999, 9999, 4000, np.int16)
+    wavfile.write(tmp_path / "a.wav", 8000, samples)
+    with wave.open(str(tmp_path / "b.wav"), "wb") as file:
+        file.setparams((1, 3, 8000, 0, "NONE", ""))
+        file.writeframes(
+            np.c_[np.zeros(4000, np.uint8), samples.view(np.uint8).reshape(-1, 2)].tobytes()
+        )
+    a, b = (read_features(tmp_path / name)[0].features for name in ("a.wav", "b.wav"))
+    np.testing.assert_allclose(a, b, atol=1e-4)
 
 
 def test_a_wav_file_that_is_cut_short_is_refused(tmp_path):

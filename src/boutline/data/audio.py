@@ -31,7 +31,10 @@ def read_wav(path: Path) -> tuple[Array, int]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", wavfile.WavFileWarning)  # about a recorder's notes
             warnings.filterwarnings("error", "Reached EOF")
-            rate, samples = wavfile.read(path)
+            try:
+                rate, samples = wavfile.read(path, mmap=True)
+            except ValueError:  # samples of 24 bits cannot be mapped
+                rate, samples = wavfile.read(path)
     except Exception as error:  # scipy passes on whatever a damaged header leads to
         raise InputError(f"this is not a whole, uncompressed .wav file ({error})", path) from None
     if not len(samples) or rate <= 0:
@@ -47,17 +50,24 @@ def log_spectrogram(samples: Array, rate: int, rows: int, recipe: AudioRecipe) -
     window = np.hanning(size + 1)[:-1].astype(np.float32)
     full_scale = 1 if samples.dtype.kind == "f" else 2 ** (8 * samples.dtype.itemsize - 1)
     bands = _band_weights(size, rate, recipe) * 2 / (rate * (window @ window) * full_scale**2)
-    starts = ((np.arange(rows) + 0.5) * len(samples) / rows).astype(np.int64)
-    padded = np.pad(samples, ((size // 2, size), (0, 0)), mode="edge")
-    stretches = np.lib.stride_tricks.sliding_window_view(padded, size, axis=0)
+    starts = ((np.arange(rows) + 0.5) * len(samples) / rows).astype(np.int64) - size // 2
     features = np.empty((rows, recipe.bands), np.float32)
     step = max(1, BLOCK // 16 // (size * samples.shape[1]))
     for first in range(0, rows, step):
-        sound = stretches[starts[first : first + step]].astype(np.float32)
+        sound = _stretches(samples, starts[first : first + step], size)
         sound -= sound.mean(-1, keepdims=True)
         power = (np.abs(rfft(sound * window)) ** 2).mean(1)
         features[first : first + step] = np.log10(power @ bands + SILENCE)
     return features
+
+
+def _stretches(samples: Array, starts: Array, size: int) -> Array:
+    """(starts, channels, size). Past either end of the sound, its last sample is repeated."""
+    first, end = starts[0], starts[-1] + size
+    beyond = max(0, -first), max(0, end - len(samples))
+    part = np.pad(samples[max(0, first) : end].astype(np.float32), (beyond, (0, 0)), mode="edge")
+    stretches: Array = np.lib.stride_tricks.sliding_window_view(part, size, axis=0)[starts - first]
+    return stretches
 
 
 def _band_weights(size: int, rate: int, recipe: AudioRecipe) -> Array:
@@ -91,7 +101,7 @@ class AudioExtractor:
         rows = max(1, round(seconds * recipe.audio.fps))
         check_limit("frames", rows, source.path)
         features = log_spectrogram(samples, rate, rows, recipe.audio)
-        if not np.isfinite(features).all():
+        if not np.isfinite(features.max()):
             raise InputError("some of its samples are not finite numbers", source.path)
         frames = _frames(seconds, source, recipe.audio)
         return Recording(name, features, (source.fps or recipe.audio.fps) * rows / frames, frames)

@@ -18,6 +18,7 @@ from boutline.data.formats.plain import (
     RATER,
     RECORDING,
     TIME,
+    TIME_MS,
     check_consecutive,
     header_above_numbers,
     raters_of,
@@ -82,12 +83,13 @@ def _labelled(rows: Rows, title: str, moments: bool) -> Annotation:
     annotation = _per_frame(table, _runs(labels), len(labels), first, title)
     if times is None:
         return annotation
+    per_second = _per_second(next(name for name in TIME if name in rows.names))
     if moments:
-        timed = _moments(rows, title, "seconds", rows.seconds(times))
+        timed = _moments(rows, title, "seconds", rows.seconds(times) / per_second)
         return (
             replace(annotation, timed=timed) if not _unsteady(rows.seconds(times)).any() else timed
         )
-    return _with_times(annotation, table, times)
+    return _with_times(annotation, table, times, per_second)
 
 
 def _moments(rows: Rows, title: str, unit: Unit, times: Array) -> Annotation:
@@ -100,12 +102,15 @@ def _moments(rows: Rows, title: str, unit: Unit, times: Array) -> Annotation:
     return Annotation(file=rows.table.path, format="moments", unit=unit, bouts=bouts, title=title)
 
 
-def _with_times(annotation: Annotation, table: Table, column: pd.Series) -> Annotation:
+def _with_times(
+    annotation: Annotation, table: Table, column: pd.Series, per_second: int
+) -> Annotation:
     """Adds the reading in which a row is no frame, but lasts until the next one's time."""
     if column.dtype.kind in "fiu":
         times = table.numbers(column, required=True)
     else:
         times = Rows(table, [], column.to_frame()).seconds(column.fillna("").astype(str))
+    times = times / per_second
     cause = f"breaks the steady pace of the rows. A table of bouts needs start and end. {MOMENTS}"
     table.refuse(column, _unsteady(times), cause)
     if len(times) < 2 or not 0 <= times[0] < times[-1] < 1e9:
@@ -126,6 +131,10 @@ def _with_times(annotation: Annotation, table: Table, column: pd.Series) -> Anno
     )
     timed.notes = [f"placed by its time column, at {1 / pace:.4g} rows a second"]
     return replace(annotation, timed=timed)
+
+
+def _per_second(clock: str) -> int:
+    return 1000 if clock in TIME_MS else 1
 
 
 def _unsteady(times: Array) -> Array:
@@ -183,7 +192,9 @@ def _flagged(table: Table, header: int, classes: Sequence[str]) -> Annotation:
         runs = np.array(["", label, "-1"], object)[np.concatenate(piece)]
         bouts += _runs(runs)
     annotation = _per_frame(table, bouts, frames, (following or frames) - frames)
-    return _with_times(annotation, table, pd.concat(times)) if times else annotation
+    if clock is None:
+        return annotation
+    return _with_times(annotation, table, pd.concat(times), _per_second(key(names[clock])))
 
 
 def _per_frame(

@@ -27,7 +27,8 @@ RECORDING = (
 STREAM = ("stream", "subject", "tier")
 RATER = ("rater", "annotator", "experimenter", "observer", "coder", "scorer")
 FRAME = ("frame", "frames", "frame index", "frame idx", "frame number", "index", "unnamed 0")
-TIME = ("time", "time s", "seconds", "timestamp", "time seconds", "time sec")
+TIME_MS = ("time ms", "timestamp ms", "time msec", "milliseconds")
+TIME = ("time", "time s", "seconds", "timestamp", "time seconds", "time sec", *TIME_MS)
 EDGES = ("start|begin|onset|from|first", "end|stop|offset|to|last")
 UNITS = {
     "seconds": "s|sec|secs|seconds?|ss msec|hh mm ss(?: ms)?",

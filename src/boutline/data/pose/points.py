@@ -66,7 +66,9 @@ class Pose:
     def _subjects(self, subjects: Mapping[str, str], animals: Sequence[str]) -> dict[str, str]:
         found = _find(list(subjects.values()), animals)
         if lacking := [subject for subject, animal in subjects.items() if animal not in found]:
-            example = ", ".join(f"{s}: {a}" for s, a in zip(subjects, animals, strict=False))
+            spare = (animal for i, animal in enumerate(animals) if i not in found.values())
+            pairs = ((s, a if a in found else next(spare, "?")) for s, a in subjects.items())
+            example = ", ".join(f"{subject}: {animal}" for subject, animal in pairs)
             cause = (
                 f"the subject '{lacking[0]}' is none of its animals ({', '.join(animals)}). "
                 f"Say which animal each subject is, as in `subjects: {{{example}}}`."

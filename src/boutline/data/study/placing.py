@@ -56,9 +56,19 @@ class Placing:
         if not (timed and self.fps):
             return self
         room, length = slack(frames, self.fps), (timed.span or (0, timed.end))[1] * self.fps
-        if abs(rows - frames) > room:
-            return replace(self, annotation=timed) if length <= frames + room else self
         rate = rows * self.fps / (length or 1)
+        if abs(rows - frames) > room:
+            if length <= frames + room:
+                return replace(self, annotation=timed)
+            counts_frames = any(abs(rate / pace - 1) < 0.05 for pace in (1, self.fps / 1000))
+            if timed.span and not counts_frames:
+                cause = (
+                    f"its time column runs to {length / self.fps:,.1f} s, and its recording has "
+                    f"{self._spoken(frames)}. Check the pairing and `fps`. If the times are "
+                    "milliseconds, name the column `time (ms)`."
+                )
+                raise InputError(cause, timed.file)
+            return self
         if rate > 1.5 and timed.span and abs(length - rows) > max(room, 0.05 * rows):
             cause = f"its time column has {rate:.4g} rows a second, where `fps` is {self.fps:g}."
             raise InputError(f"{cause} Correct `fps`.", timed.file)
