@@ -1,7 +1,7 @@
 """A folder of predictions. It holds one model's work, and can be taken up again after a kill."""
 
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from boutline.core.errors import InputError
@@ -57,16 +57,11 @@ class PredictionFolder:
 
     def origin_of(self, name: str, file: Path | None) -> Origin | None:
         """Of a file to be predicted. One from another folder may not take a namesake's place."""
-        earlier = (
-            self._receipt(name).read(Notes).origin if self._receipt(name).path.exists() else None
-        )
-        origin = Origin.of(file, earlier) if file and file.is_file() else None
-        if (
-            origin
-            and earlier
-            and origin.place != earlier.place
-            and not origin.has_content_of(earlier)
-        ):
+        receipt, origin = self._receipt(name), None
+        earlier = receipt.read(Notes).origin if receipt.path.exists() else None
+        with suppress(OSError):  # reading the recording names the fault
+            origin = Origin.of(file, earlier) if file else None
+        if origin and earlier and not origin.may_replace(earlier):
             cause = f"it holds the labels of another folder's '{name}', which are kept."
             raise InputError(f"{cause} Choose a new folder.", self.path)
         return origin

@@ -34,6 +34,10 @@ class Origin(BaseModel):
     def has_content_of(self, other: "Origin") -> bool:
         return (self.size, self.checksum) == (other.size, other.checksum)
 
+    def may_replace(self, earlier: "Origin") -> bool:
+        """Whether this is the earlier file, moved or changed, and not a namesake from elsewhere."""
+        return self.place == earlier.place or self.has_content_of(earlier)
+
 
 def _checksum(file: Path) -> int:
     checksum = 0

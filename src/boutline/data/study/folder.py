@@ -75,7 +75,7 @@ class StudyFolder(Dataset):
 
     @cached_property
     def _recipe_of_the_files(self) -> Recipe:
-        """Taken from the names and shapes in the first readable file, never from its values."""
+        """The first readable file gives the columns, parts and animals. No statistic enters."""
         about, errors = self.index.about, []
         behaviours = (*self.index.labels_found, *about.classes, "label", "background")
         for name in self.names:
