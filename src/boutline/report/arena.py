@@ -13,11 +13,10 @@ from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
-from boutline.data.formats.annotation import to_frame
 from boutline.data.pose.features import Surroundings, centres
 from boutline.data.recipe import PoseRecipe
 from boutline.report.analysis import Measure, compared, group_order
-from boutline.report.study import measured_spans
+from boutline.report.study import frames_of, measured_spans
 
 if TYPE_CHECKING:
     from boutline.data.extractor import Source
@@ -96,11 +95,10 @@ def _walks(
     seconds = len(pose.points) / (source.fps or 1)
     rows = max(1, min(len(pose.points), round(seconds * RATE)))
     fps, scale = rows / seconds, source.arena.pixels_per_cm or 1
-    edges = [to_frame(float(span[key]) * fps) if key in span else None for key in ("start", "end")]
     subjects = {animal: subject for subject, animal in recipe.subjects.items()}
     middles = centres(pose.chosen(recipe), rows, recipe)
     for animal, middle in zip(recipe.animals, middles, strict=True):
-        path = smoothed(middle, fps)[slice(*edges)]
+        path = smoothed(middle, fps)[frames_of(span, fps)]
         movement = Movement.of(path, fps, zones)
         yield Walk(
             recording=name,

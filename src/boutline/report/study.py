@@ -165,12 +165,17 @@ def _within_spans(sessions: list[Session], dataset: Dataset, notes: list[str]) -
     return [_cut(s, spans[s.name]) if s.name in spans else s for s in sessions]
 
 
+def frames_of(span: Mapping[str, str], fps: float) -> slice:
+    """Those between the metadata's `start` and `end`, of which either may be absent."""
+    edges = (to_frame(float(span[key]) * fps) if key in span else None for key in ("start", "end"))
+    return slice(*edges)
+
+
 def _cut(session: Session, span: Mapping[str, str]) -> Session:
     """The part between a `start` and an `end` in seconds."""
     if not session.fps:
         raise InputError("the metadata's start and end are seconds. Give --fps.")
-    edges = (float(span[key]) * session.fps if key in span else None for key in ("start", "end"))
-    part = slice(*(None if edge is None else to_frame(edge) for edge in edges))
+    part = frames_of(span, session.fps)
     if not len(session.labels[part]):
         raise InputError(f"the metadata's start and end leave nothing of '{session.name}'")
     annotation = None if session.annotation is None else session.annotation[part]

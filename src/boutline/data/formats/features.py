@@ -8,7 +8,7 @@ from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.limits import check_limit
 from boutline.data.formats.plain import FRAME, TIME, check_consecutive, header_above_numbers
-from boutline.data.formats.table import Table, is_number, key, text
+from boutline.data.formats.table import Table, has_words, is_number, key, text
 
 LABEL_WORDS = {"probability", "prediction", "predicted", "label", "labels", "target"}
 FEWEST_ROWS = 20
@@ -22,10 +22,10 @@ def suspect_columns(
 
     A table `holds_labels` if it is an annotation too, as SimBA's are.
     """
-    found, known = {}, [f" {key(name)} " for name in behaviours if key(name)]
+    found = {}
     for name, column in zip(names, values.T, strict=True):
         flags = np.isin(column, (-1, 0, 1)).all()
-        named = any(behaviour in f" {key(name)} " for behaviour in known)
+        named = any(has_words(name, behaviour) for behaviour in behaviours)
         rises = np.diff(column.astype(float))
         if len(column) >= FEWEST_ROWS and rises.min() > 0.4 * rises.max() > 0:
             found[name] = "counts frames or time"

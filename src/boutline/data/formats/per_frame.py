@@ -85,10 +85,9 @@ def _labelled(rows: Rows, title: str, moments: bool) -> Annotation:
         return annotation
     per_second = _per_second(next(name for name in TIME if name in rows.names))
     if moments:
-        timed = _moments(rows, title, "seconds", rows.seconds(times) / per_second)
-        return (
-            replace(annotation, timed=timed) if not _unsteady(rows.seconds(times)).any() else timed
-        )
+        seconds = rows.seconds(times) / per_second
+        timed = _moments(rows, title, "seconds", seconds)
+        return timed if _unsteady(seconds).any() else replace(annotation, timed=timed)
     return _with_times(annotation, table, times, per_second)
 
 

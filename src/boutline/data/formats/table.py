@@ -74,6 +74,11 @@ def key(cell: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+def has_words(name: str, words: str) -> bool:
+    """Whether `words` stand whole in `name`: `m1_Ann.csv` has `ann`, and `anna` has not."""
+    return bool(key(words)) and f" {key(words)} " in f" {key(name)} "
+
+
 def spelling(name: str) -> str:
     """What two ways of typing one name share: `Rear up.` and `rear  up` are alike."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")

@@ -9,11 +9,11 @@ from boutline.core.errors import InputError, did_you_mean
 from boutline.core.limits import check_limit
 from boutline.data.dataset import view_name
 from boutline.data.formats.annotation import OTHER, UNSEEN, Annotation
-from boutline.data.formats.table import spelling
+from boutline.data.formats.table import has_words, spelling
 from boutline.data.study.description import Description, natural
 from boutline.data.study.files import StudyFiles
 from boutline.data.study.labelling import interpreted, of_subject, without
-from boutline.data.study.raters import by_stream, is_by, named, signed
+from boutline.data.study.raters import by_stream, named, signed
 
 
 class Observed(NamedTuple):
@@ -81,7 +81,7 @@ class StudyIndex(StudyFiles):
     ) -> Iterator[tuple[str, Observed]]:
         about = self.about
         fps = float(self.metadata.get(played[0], {}).get("fps", 0)) or about.fps
-        if any(is_by(whole.rater, stream) for stream in about.stream):
+        if any(has_words(whole.rater, stream) for stream in about.stream):
             about = about.model_copy(update={"stream": ()})
         for subject in about.subjects or [""]:
             part = of_subject(whole, subject, about.subjects) if subject else whole
@@ -97,7 +97,7 @@ class StudyIndex(StudyFiles):
                 cause = f"no annotation has the stream '{stream}'. {did_you_mean(stream, streams)}"
                 self.problems.append(f"{self.file}: {cause}")
         for rater in about.rater if raters else ():
-            if not any(is_by(name, rater) for name in raters):
+            if not any(has_words(name, rater) for name in raters):
                 self.notes.append(f"no annotation is by '{rater}'. {did_you_mean(rater, raters)}")
         if lacking:
             where = f" in {' or '.join(about.stream)}" if about.stream else ""
@@ -124,13 +124,15 @@ class StudyIndex(StudyFiles):
         versions = [v._replace(annotation=without(v.annotation, about.drop)) for v in versions]
         if len(versions) > 1:
             self.raters[view] = {version.annotation.rater: version for version in versions}
-        wanted = about.rater or [s for s in about.stream if any(is_by(name, s) for name in raters)]
+        wanted = about.rater or [
+            s for s in about.stream if any(has_words(name, s) for name in raters)
+        ]
         preferred = (
-            [v for v in versions if is_by(signed(v.annotation), rater)] for rater in wanted
+            [v for v in versions if has_words(signed(v.annotation), rater)] for rater in wanted
         )
         chosen = next(filter(None, preferred), versions)
         annotation = chosen[0].annotation
-        by_another = annotation.rater or any(is_by(signed(annotation), name) for name in raters)
+        by_another = annotation.rater or any(has_words(signed(annotation), name) for name in raters)
         if wanted and chosen is versions and len(versions) == 1 and by_another:
             self.notes.append(
                 f"{view}: left out {annotation.file.name}, which is not by {' or '.join(wanted)}"

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from boutline.core.errors import InputError
 from boutline.data.formats.annotation import OTHER, UNSEEN, Annotation
-from boutline.data.formats.table import key, spelling
+from boutline.data.formats.table import has_words, spelling
 from boutline.data.study.description import Description
 
 
@@ -54,7 +54,7 @@ def of_subject(annotation: Annotation, subject: str, subjects: Collection[str]) 
     """What one subject did. A stream, or else the file, must have the subject in its name."""
 
     def owner(name: str) -> str | None:
-        named = [s for s in subjects if f" {key(s)} " in f" {key(name)} "]
+        named = [s for s in subjects if has_words(name, s)]
         return max(named, key=len, default=None)
 
     whole = (

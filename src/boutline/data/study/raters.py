@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boutline.data.formats.annotation import OTHER, UNSEEN, Annotation, Bout
-from boutline.data.formats.table import key
+from boutline.data.formats.table import has_words, key
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.data.study.description import Description
 
@@ -30,8 +30,8 @@ def by_stream(annotation: Annotation, about: Description) -> list[Annotation]:
     if len(annotation.streams) < 2 or about.stream or about.subjects:
         return [annotation]
     streams = {s: [b for b in annotation.bouts if b.stream == s] for s in annotation.streams}
-    named = any(is_by(stream, rater) for stream in streams for rater in about.rater)
-    if not (named or any(_alike(*pair) for pair in combinations(streams.values(), 2))):
+    chosen = any(has_words(stream, rater) for stream in streams for rater in about.rater)
+    if not (chosen or any(_alike(*pair) for pair in combinations(streams.values(), 2))):
         return [annotation]
     return [
         replace(annotation, bouts=bouts, rater=s or "(unnamed)") for s, bouts in streams.items()
@@ -60,10 +60,6 @@ def signed(annotation: Annotation) -> str:
 
 def place_of(annotation: Annotation) -> str:
     return key(f"{annotation.file.parent.name} {annotation.file.stem} {annotation.title}")
-
-
-def is_by(name: str, rater: str) -> bool:
-    return bool(key(rater)) and f" {key(rater)} " in f" {key(name)} "
 
 
 def agreement(raters: tuple[str, str], pairs: Sequence[tuple[Labels, Labels]]) -> Agreement:
