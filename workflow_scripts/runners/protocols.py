@@ -40,10 +40,13 @@ class Examiner:
             self.features |= load_features(unseen, corpus.normaliser, corpus.device)
 
     def predict(self, model: Model) -> dict[str, Labels]:
-        """The model that ends a fit has often just been observed, and is not asked again."""
+        """A class for every frame, also the untracked: a benchmark scores all that is annotated.
+
+        The model that ends a fit has often just been observed, and is not asked again.
+        """
         if (fingerprint := model.fingerprint) not in self._latest:
-            found = {n: model.predict(self.recordings[n], self.features[n]) for n in self.truth}
-            self._latest = {fingerprint: {name: each.labels for name, each in found.items()}}
+            found = {n: model.predict_steps(self.recordings[n], self.features[n]) for n in self.truth}
+            self._latest = {fingerprint: {n: s.labels.repeat(s.frames) for n, s in found.items()}}
         return self._latest[fingerprint]
 
     def score(self, predicted: Mapping[str, Labels]) -> Scores:

@@ -33,9 +33,17 @@ class TimeBudget(NamedTuple):
 
     @classmethod
     def of(
-        cls, labels: Labels, classes: int, fps: float, width: float | None = None
+        cls,
+        labels: Labels,
+        classes: int,
+        fps: float,
+        width: float | None = None,
+        untracked: Array | None = None,
     ) -> "TimeBudget":
-        """In bins of `width` seconds, the last of which may be shorter; by default, in one."""
+        """In bins of `width` seconds, the last of which may be shorter; by default, in one.
+
+        The clock of a latency stands still during the (frames,) `untracked`.
+        """
         frames = width * fps if width else len(labels)
         edges = np.arange(0, len(labels), frames).round().astype(np.intp)
         edges = edges[edges < len(labels)]
@@ -49,7 +57,10 @@ class TimeBudget(NamedTuple):
         _, starts, ends, *_ = find_bouts(labels)
         started, first = np.unique(cells[starts], return_index=True)
         latency = np.full(time.shape, np.nan)
-        latency.flat[started] = (starts[first] - edges[started // classes]) / fps
+        moments = np.stack([edges[started // classes], starts[first]])
+        if untracked is not None:
+            moments -= np.searchsorted(np.flatnonzero(untracked), moments)
+        latency.flat[started] = (moments[1] - moments[0]) / fps
         observed = np.broadcast_to(time.sum(1, keepdims=True), time.shape)
         bout_time = total(cells[starts], ends - starts) / fps
         return cls(observed, time, total(cells[starts]), bout_time, latency)

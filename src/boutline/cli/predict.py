@@ -24,6 +24,12 @@ def predict(
         already = f" ({len(outcome.unchanged)} already there)" if outcome.unchanged else ""
         print(f"Labelled {done} recording{'s' * (done > 1)} in {output}{already}.")
         print(f"The least certain bouts come first in {output / 'to_check.csv'}.")
+    if lost := outcome.untracked:
+        worst = max(lost, key=lost.__getitem__)
+        print(
+            f"Tracking was lost for long in {len(lost)} of them, most in {worst} "
+            f"({lost[worst]:.0f}%). That time is labelled `untracked`."
+        )
     if outcome.doubtful:
         print(f"Unlike the training data, so not to be trusted: {', '.join(outcome.doubtful)}.")
     if outcome.failed:

@@ -33,6 +33,7 @@ def score(
         result = api.score(opened, predictions, split=split, ignore=names, track=name)
         counts = {key: len(getattr(result, key)) for key in ("scored", "unannotated", "trained_on")}
         summaries[name] = {**result.metrics, "ignored": result.ignored, **counts}
+        summaries[name]["untracked"] = result.untracked
         if as_json:
             continue
         if len(tracks) > 1:
@@ -41,6 +42,8 @@ def score(
         print("".join(f"{result.metrics[key]:8.1f}" for key in METRICS))
         print(f"Left out of Edit and F1: {', '.join(result.ignored) or 'nothing'}.")
         print(f"Recordings scored: {len(result.scored)}; not annotated: {len(result.unannotated)}.")
+        if result.untracked:
+            print(f"Left out as untracked: {result.untracked:.1f}% of the annotated frames.")
         if result.trained_on:
             print(f"The model learnt the labels of {len(result.trained_on)}, which flatters it.")
     if as_json:

@@ -17,6 +17,8 @@ Labels = NDArray[np.integer[Any]]
 
 UNANNOTATED = -1
 """The label of a frame that nobody annotated."""
+UNTRACKED = "untracked"
+"""What a prediction calls a frame in which the animals could not be seen. It is no behaviour."""
 MAIN_TRACK = "behaviour"
 """The name of the track in a dataset that has only one."""
 MOSTLY_WHOLE = 0.8

@@ -1,10 +1,18 @@
 """A recording: features in time, with labels on any number of tracks."""
 
+from functools import cached_property
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from boutline.core.arrays import Array
-from boutline.data.labels import MAIN_TRACK, Labels
+from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, find_bouts
+
+LONG_LOSS = 10.0
+"""A loss of this many seconds is untracked. Shorter ones are bridged, as fights cause them."""
+STRAY = 0.05
+"""The share of a long loss in which the tracker may yet report a stray point."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +25,7 @@ class Recording:
     source_frames: int | None = None
     """Frames in the source file, if `features` cover its duration at another rate."""
     tracked: Array | None = None
-    """(rows,): whether every animal has a tracked point. It is None for all but pose files."""
+    """(rows,): whether each animal that the features need has a point. Only pose has this."""
     tracks: Mapping[str, Labels] = field(default_factory=dict)
     """(rows,) labels, for each track on which the recording is annotated."""
     never_tracked: tuple[str, ...] = ()
@@ -36,6 +44,21 @@ class Recording:
     def with_labels(self, labels: Labels | None) -> "Recording":
         """A copy that has these labels as its only track, or no labels."""
         return replace(self, tracks={} if labels is None else {MAIN_TRACK: labels})
+
+    @cached_property
+    def untracked(self) -> Array:
+        """(rows,): whether a row lies in a long loss of an animal, and so shows no behaviour."""
+        lost = np.zeros(len(self), bool)
+        if self.tracked is None:
+            return lost
+        span = min(len(self), max(1, round(LONG_LOSS * (self.fps or 1))))
+        so_far = np.r_[0, np.cumsum(self.tracked)]
+        begins_a_loss = so_far[span:] - so_far[:-span] <= STRAY * span
+        stretches = find_bouts(np.where(begins_a_loss, 0, UNANNOTATED))
+        for start, end in zip(stretches.starts, stretches.ends + span - 1, strict=True):
+            missing = start + np.flatnonzero(~self.tracked[start:end])
+            lost[missing[0] : missing[-1] + 1] = True
+        return lost
 
     @property
     def frames(self) -> int:

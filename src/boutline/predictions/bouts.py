@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boutline.data.formats.annotation import Interval
-from boutline.data.labels import find_bouts
+from boutline.data.labels import UNTRACKED, find_bouts
 from boutline.data.prediction import Prediction
 from boutline.predictions.tables import csv_bytes
 
@@ -53,11 +53,14 @@ class PredictedBouts(NamedTuple):
         return [(start / fps, end / fps, classes[label]) for start, end, label in bouts]
 
     def rows(self, recording: str, subject: str, classes: Sequence[str]) -> list[BoutRow]:
+        """A row for each bout. An untracked stretch is none."""
+        classes = [*classes, UNTRACKED]
         frames = np.array([self.starts, self.ends, np.subtract(self.ends, self.starts)])
         seconds = (frames / (self.fps or np.nan)).round(3).tolist()
         behaviours, others = ([classes[i] for i in ids] for ids in (self.labels, self.alternatives))
         columns = behaviours, self.starts, self.ends, *seconds, self.confidences, others
-        return [BoutRow(recording, "", subject, *row) for row in zip(*columns, strict=True)]
+        rows = (BoutRow(recording, "", subject, *row) for row in zip(*columns, strict=True))
+        return [row for row in rows if row.behaviour != UNTRACKED]
 
 
 def bout_tables(rows: Sequence[BoutRow]) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ import numpy as np
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import read_text
 from boutline.data.benchmarks.mstcn import read_label_lines
-from boutline.data.labels import Labels
+from boutline.data.labels import UNANNOTATED, UNTRACKED, Labels
 
 MSTCN_HEADER = re.compile(rb"(\xef\xbb\xbf)?\s*###.*###")
 
@@ -24,6 +24,13 @@ def predicted_file(folder: Path, name: str) -> Path | None:
 
 
 def read_predicted(folder: Path, name: str, classes: Sequence[str]) -> Labels:
+    """Indices into `classes`. An untracked frame has no label, and counts as `UNANNOTATED`."""
+    named = list(dict.fromkeys([*classes, UNTRACKED]))
+    labels = _read_file(folder, name, named)
+    return np.where(labels == named.index(UNTRACKED), UNANNOTATED, labels)
+
+
+def _read_file(folder: Path, name: str, classes: Sequence[str]) -> Labels:
     """One label per line, or MS-TCN's header line and then labels between spaces."""
     path = predicted_file(folder, name)
     if not path:

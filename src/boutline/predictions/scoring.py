@@ -1,5 +1,6 @@
 """Score a folder of predictions against a dataset's annotations."""
 
+import numpy as np
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,8 @@ class Scores:
     """Skipped for want of an annotation."""
     trained_on: tuple[str, ...]
     """Scored although the model learnt from their labels."""
+    untracked: float = 0.0
+    """The percentage of the annotated frames that is left out, being predicted as untracked."""
 
 
 def predicted_tracks(dataset: Dataset, folder: Path) -> dict[str, Path]:
@@ -49,7 +52,7 @@ def score_folder(
         if name not in classes:
             raise InputError(f"cannot ignore unknown class '{name}'. {did_you_mean(name, classes)}")
 
-    names, pairs = dataset.split(split).test, {}
+    names, pairs, annotated = dataset.split(split).test, {}, 0
     if manifest:
         manifest.check_current({name: dataset.file(name) for name in names}, folder, anywhere=False)
     for name in names:
@@ -60,13 +63,19 @@ def score_folder(
         if not close_lengths(len(truth), len(predicted)):
             cause = f"{len(predicted)} predicted frames, but the annotation has {len(truth)}"
             raise InputError(cause, predicted_file(folder, name))
-        pairs[name] = truth[: len(predicted)], predicted[: len(truth)]
+        truth, predicted = truth[: len(predicted)], predicted[: len(truth)]
+        annotated += int((truth != UNANNOTATED).sum())
+        pairs[name] = np.where(predicted == UNANNOTATED, UNANNOTATED, truth), predicted
     if not pairs:
         raise InputError("none of the recordings to score has an annotation", dataset.root)
+    scored = sum(int((truth != UNANNOTATED).sum()) for truth, _ in pairs.values())
+    if not scored:
+        raise InputError("every annotated frame is untracked, so there is none to score", folder)
     return Scores(
         score(pairs.values(), [classes.index(name) for name in ignore]),
         ignore,
         tuple(pairs),
         tuple(name for name in names if name not in pairs),
         tuple(name for name in pairs if manifest and name in manifest.labelled),
+        100 * (1 - scored / annotated),
     )

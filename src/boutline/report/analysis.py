@@ -92,8 +92,8 @@ def analyse(
     count = len(study.classes)
     tallies = {
         s: Tally(
-            TimeBudget.of(s.labels, count, s.rate),
-            TimeBudget.of(s.labels, count, s.rate, width),
+            TimeBudget.of(s.labels, count, s.rate, None, s.untracked),
+            TimeBudget.of(s.labels, count, s.rate, width, s.untracked),
             transition_counts(s.labels, count, max(1, round(interval * s.rate / rate))),
         )
         for s in study.sessions

@@ -29,7 +29,7 @@ from boutline.report import figures
 from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
 from boutline.report.arena import ArenaAnalysis, analyse_arena
 from boutline.report.study import listed, load_study
-from boutline.report.tables import Row, comparison_rows, tables
+from boutline.report.tables import Row, comparison_rows, tables, untracked_by_group
 
 SIGNATURE = b'<meta name="generator" content="Boutline'
 MOST_ETHOGRAMS = 100
@@ -222,6 +222,7 @@ def _part(analysis: Analysis) -> dict[str, Any]:
         ],
         "figures": figures if drawn else None,
         "summary": _summary(analysis),
+        "untracked": untracked_by_group(analysis),
     }
 
 

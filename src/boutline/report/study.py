@@ -1,5 +1,7 @@
 """The labels that a report is about, with where each recording's came from."""
 
+from functools import cached_property
+from boutline.core.arrays import Array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isclose
@@ -37,6 +39,12 @@ class Session:
     def rate(self) -> float:
         """Frames per unit of time: the second, or else the frame."""
         return self.fps or 1.0
+
+    @cached_property
+    def untracked(self) -> Array:
+        """(frames,): where a prediction has no behaviour, as the animals could not be seen."""
+        lost: Array = (self.labels == UNANNOTATED) & (self.source != ANNOTATED)
+        return lost
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +139,8 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
             "follow the predictions' rate. If that was wrong, predict again."
         )
     sessions = _within_spans(sessions, dataset, notes)
+    if lost := [f"{s.name} ({share:.0%})" for s in sessions if (share := s.untracked.mean()) > 0.1]:
+        notes.append(f"Over a tenth is untracked, and left out of every measure: {listed(lost)}.")
     if not all(session.fps for session in sessions):
         notes.append("The frame rate is not known, so time is counted in frames. Give --fps.")
         sessions = [replace(session, fps=None) for session in sessions]

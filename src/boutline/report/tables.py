@@ -63,10 +63,36 @@ def _tables_of(analysis: Analysis) -> dict[str, list[Row]]:
             for place in range(len(tally.binned.time))
             for row in _budget_rows(tally.binned, study, place)
         ],
+        "untracked.csv": untracked_rows(study),
+        "untracked_groups.csv": untracked_by_group(analysis),
         "transitions.csv": list(_transition_rows(analysis)),
         "comparisons.csv": _comparison_table(analysis),
         "estimate.csv": list(_estimate_rows(study)),
     }
+
+
+def untracked_rows(study: Study) -> list[Row]:
+    """A row for each recording, unless none has an untracked frame."""
+    any_lost = any(session.untracked.any() for session in study.sessions)
+    return [_about(s) | _untracked([s], study) for s in study.sessions if any_lost]
+
+
+def untracked_by_group(analysis: Analysis) -> list[Row]:
+    study, rows = analysis.study, []
+    for group in analysis.groups if untracked_rows(study) else ():
+        sessions = [session for session in study.sessions if session.group == group]
+        counts = {
+            "recordings": len(sessions),
+            "recordings_with_a_loss": sum(bool(s.untracked.any()) for s in sessions),
+        }
+        rows.append({"group": group} | counts | _untracked(sessions, study))
+    return rows
+
+
+def _untracked(sessions: Sequence[Session], study: Study) -> Row:
+    lost = sum(float(session.untracked.sum()) / session.rate for session in sessions)
+    whole = sum(len(session.labels) / session.rate for session in sessions)
+    return {f"untracked_{_unit(study)}": lost, "untracked_percent": 100 * lost / whole}
 
 
 def _comparison_table(analysis: Analysis | ArenaAnalysis) -> list[Row]:

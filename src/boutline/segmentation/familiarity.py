@@ -73,5 +73,8 @@ def _some(recordings: Sequence[Recording]) -> Sequence[Recording]:
 
 
 def _sample(recording: Recording) -> Array:
+    """Evenly spaced rows, of those that are tracked if there are any."""
     features = recording.features
-    return features[:: max(1, min(features.size // SAMPLE, len(features) // 100))].astype(float)
+    stride = max(1, min(features.size // SAMPLE, len(features) // 100))
+    rows, lost = features[::stride].astype(float), recording.untracked[::stride]
+    return rows[~lost] if lost.any() and not lost.all() else rows

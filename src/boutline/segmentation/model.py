@@ -65,7 +65,8 @@ class Model:
     def predict(self, recording: Recording, standardised: Tensor | None = None) -> Prediction:
         """Labels and probabilities for each source frame. A corpus can supply `standardised`."""
         steps = self.predict_steps(recording, standardised)
-        return steps.per_frame(recording.name, self.card.classes)
+        lost = resample(recording.untracked, recording.frames)
+        return steps.per_frame(recording.name, self.card.classes).with_untracked(lost)
 
     def predict_steps(
         self, recording: Recording, standardised: Tensor | None = None

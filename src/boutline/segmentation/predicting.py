@@ -26,6 +26,8 @@ class Outcome:
     """With the cause."""
     doubtful: dict[str, str] = field(default_factory=dict)
     """Predicted, though unlike what the model learnt from. With what is unlike."""
+    untracked: dict[str, float] = field(default_factory=dict)
+    """The percentage of a recording that lies in long losses of an animal, where any does."""
 
 
 def predict_tracks(
@@ -91,6 +93,8 @@ def _predict(
                 recording = dataset.read(name, labels=False)
                 recording = replace(recording, fps=recording.fps or fps)
                 source, doubt = _fingerprint(recording), model.doubt(recording)
+                if recording.untracked.any():
+                    outcome.untracked[name] = 100 * float(recording.untracked.mean())
                 if doubt:
                     outcome.doubtful[name] = doubt
                     note(f"'{name}' is unlike the training data ({doubt}).")
@@ -114,4 +118,5 @@ def _fingerprint(recording: Recording) -> str:
     """Changes with anything that a prediction depends on."""
     features = recording.features
     layout = features.shape, features.strides, features.dtype.str, recording.fps, recording.frames
-    return digest(f"{layout}{digest(features.ravel('K'))}".encode())
+    lost = digest(recording.untracked.tobytes()) if recording.untracked.any() else ""
+    return digest(f"{layout}{digest(features.ravel('K'))}{lost}".encode())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boutline.core.arrays import average_to
+from boutline.core.arrays import Array, average_to
 from boutline.core.errors import InputError
 from boutline.data.arena import outline
 from boutline.data.extractor import Source
@@ -93,10 +93,10 @@ class PoseExtractor:
         for animal, never_seen in zip(recipe.pose.animals, missing.all(0), strict=True):
             if never_seen:
                 source.tell(
-                    f"{name}: {animal} has no tracked point, so its labels will mean little"
+                    f"{name}: {animal} has no tracked point"
                 )
-        tracked = average_to(missing, rows).max(1) < 1
         around, focal = surroundings(pose, source, recipe.pose), _focal(source, recipe.pose)
+        tracked = _tracked(average_to(missing, rows) < 1, recipe.pose, focal)
         features = pose_features(points, rows, seconds, recipe.pose, around, depths, focal)
         seldom = np.argwhere(np.isnan(points[::100]).all(0)).tolist()
         unseen = [(a, part) for a, part in seldom if np.isnan(points[:, a, part]).all()]
@@ -106,6 +106,13 @@ class PoseExtractor:
 
     def frames(self, source: Source, recipe: Recipe | None) -> int:
         return len(read_pose(source.path, 0).points)
+
+
+def _tracked(seen: Array, recipe: PoseRecipe, focal: int) -> Array:
+    """From (rows, animals) `seen`. A subject's view needs only it and its nearest neighbour."""
+    needed = min(2, seen.shape[1]) if recipe.subjects else seen.shape[1]
+    tracked: Array = seen[:, focal] & (seen.sum(1) >= needed)
+    return tracked
 
 
 def _focal(source: Source, recipe: PoseRecipe) -> int:

@@ -1,5 +1,6 @@
 """An annotation read as dataset.yaml says: which streams and subjects, under which names."""
 
+from boutline.data.labels import UNTRACKED
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -76,7 +77,8 @@ def of_subject(annotation: Annotation, subject: str, subjects: Collection[str]) 
 
 def _renamed(label: str, about: Description) -> str:
     label = about.rename.get(spelled_as(label, about.rename), label)
-    if label == UNSEEN or spelled_as(label, about.unannotated) in about.unannotated:
+    unseen = (UNSEEN, UNTRACKED, *about.unannotated)
+    if spelled_as(label, unseen) in unseen:
         return UNSEEN
     return spelled_as(label, (*about.classes, OTHER))
 
