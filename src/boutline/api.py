@@ -23,12 +23,14 @@ from boutline.predictions.scoring import Scores, predicted_tracks, score_folder
 
 if TYPE_CHECKING:
     from boutline.boundaries.model import BoundaryModel
+    from boutline.segmentation.clips import Clip
     from boutline.segmentation.estimator import Segmenter
     from boutline.segmentation.model import Model, TrackModels
     from boutline.segmentation.predicting import Outcome
     from boutline.segmentation.suggestion import Suggestion
 
 BOUNDARY_METHODS = ("uboco", "sboco")
+MOST_CLIPS = 10_000
 
 
 def train(
@@ -130,18 +132,38 @@ def suggest(
     *,
     count: int = 5,
     split: int | None = None,
-) -> "list[Suggestion]":
-    """The recordings to annotate next, best first. A model adds what it is unsure of."""
+    minutes: float | None = None,
+    moments: int | None = None,
+    clip_seconds: float = 3.0,
+    seed: int = 0,
+    fps: float | None = None,
+) -> "list[Suggestion] | list[Clip]":
+    """What to annotate next, best first. A model adds what it is unsure of.
+
+    It names `count` whole recordings, or else clips that last `minutes` in all, or else so many
+    single `moments`.
+    """
+    from boutline.segmentation.clips import choose_clips
     from boutline.segmentation.suggestion import rank
 
     check_whole_number("count", count, 1)
+    check_whole_number("seed", seed, 0, 2**32 - 1)
+    check_optional(float, fps=fps)
+    clips = _clips_asked_for(minutes, moments, clip_seconds)
     first = None if model is None else next(iter(_loaded(model).values()))
-    dataset = _opened_for(first, dataset) if first else _opened(dataset).only(None)
+    dataset = _opened_for(first, dataset, fps) if first else _opened(dataset, fps).only(None)
     views = {dataset.recording_of(name): name for name in reversed(dataset.split(split).train)}
     recordings = [dataset.read(name) for name in with_progress([*views.values()][::-1], "Reading")]
-    if found := rank(recordings, dataset, count, first):
-        return [replace(one, name=dataset.recording_of(one.name)) for one in found]
-    raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
+    found: list[Any]
+    if clips:
+        recordings = [replace(recording, fps=recording.fps or fps) for recording in recordings]
+        found = choose_clips(recordings, dataset, *clips, first, seed)
+    else:
+        found = rank(recordings, dataset, count, first)
+    if not found:
+        raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
+    found = [replace(one, name=dataset.recording_of(one.name)) for one in found]
+    return found
 
 
 def score(
@@ -167,6 +189,26 @@ def score(
     return score_folder(dataset.only(track), folders.get(track, folder), split, ignore)
 
 
+def _clips_asked_for(
+    minutes: float | None, moments: int | None, clip_seconds: float
+) -> tuple[float, int] | None:
+    """The seconds of each clip, and their number."""
+    check_optional(float, minutes=minutes, clip_seconds=clip_seconds)
+    if moments is not None:
+        if minutes is not None:
+            raise InputError("ask for minutes of clips or for single moments, not for both")
+        check_whole_number("moments", moments, 1, MOST_CLIPS)
+        return 0, moments
+    if minutes is None:
+        return None
+    if not (minutes > 0 and clip_seconds > 0 and 60 * minutes <= MOST_CLIPS * clip_seconds):
+        raise InputError(
+            f"minutes and seconds must be above 0, and give at most {MOST_CLIPS} clips"
+        )
+    seconds = min(clip_seconds, 60 * minutes)
+    return seconds, int(60 * minutes / seconds + 1e-6)
+
+
 def _is_names(value: object) -> bool:
     listed = isinstance(value, Collection) and not isinstance(value, str)
     return listed and all(isinstance(name, str) for name in cast(Collection, value))
@@ -187,8 +229,8 @@ def _loaded(model: "Model | TrackModels | Segmenter | Path | str") -> "Mapping[s
     }
 
 
-def _opened(dataset: Dataset | Path | str) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+def _opened(dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset, fps=fps)
 
 
 def _opened_for(model: "Model", dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:

@@ -34,6 +34,8 @@ class DatasetConfig(Section):
     """The splits to run."""
     fractions: tuple[Percent, ...] | None = None
     """If set, only these of the experiment's fractions are run."""
+    selections: int | None = Field(default=None, ge=1)
+    """The number of labelled subsets for each split, in place of the experiment's."""
     preset: str | None = None
     """The preset that its settings start from."""
     settings: dict[str, Any] = {}
@@ -44,6 +46,19 @@ class DatasetConfig(Section):
         if self.source == "folder" and not self.path:
             raise ValueError("give it a `path`, or another `source`")
         return self
+
+
+class Clips(Section):
+    """Labels in short clips or single moments from all over the training list."""
+
+    datasets: tuple[Name, ...]
+    """The datasets that it is run on."""
+    count: int = Field(ge=2)
+    """How many clips are annotated."""
+    seconds: float = Field(default=3.0, ge=0)
+    """The length of each. At 0 they are single moments."""
+    choice: Literal["random", "suggested", "suggested twice"] = "suggested twice"
+    """`suggested twice` chooses half with no model, and the rest with a model of that half."""
 
 
 class Variant(Section):
@@ -65,6 +80,8 @@ class Variant(Section):
     """If set, a method is run at only these of the experiment's fractions."""
     selections: int | None = Field(default=None, ge=1)
     """If set, a method is run on no more selections than this. Gains use those that both have."""
+    clips: Clips | None = None
+    """If set, a method learns from clips in place of a share of whole recordings."""
 
 
 class Share(Section):
@@ -114,6 +131,8 @@ class Config(Section):
     """The datasets that take the places of 50Salads, GTEA and Breakfast, in that order."""
     behaviour: Name | None = None
     """The dataset that takes the place of PDMB."""
+    further: dict[Name, tuple[Percent, ...]] = {}
+    """More datasets for the tables of conclusions, each with its labelled shares."""
     fractions: tuple[Percent, ...] = (5, 10, 40, 100)
     """The labelled shares of the benchmarks' training lists, in percent."""
     behaviour_fractions: tuple[Percent, ...] = (10, 50, 100)
@@ -149,7 +168,9 @@ class Config(Section):
     @model_validator(mode="after")
     def _datasets_exist(self) -> Self:
         boundaries = (name for name in self.boundaries.datasets if name not in KINETICS)
-        for name in filter(None, (*self.benchmarks, self.behaviour, *boundaries)):
+        clipped = (name for v in self.variants.values() if v.clips for name in v.clips.datasets)
+        named = *self.benchmarks, self.behaviour, *self.further, *clipped, *boundaries
+        for name in filter(None, named):
             if name not in self.datasets:
                 known = [*self.datasets, *KINETICS]
                 raise ValueError(f"unknown dataset '{name}'. {did_you_mean(name, known)}")

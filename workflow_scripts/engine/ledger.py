@@ -18,8 +18,8 @@ from workflow_scripts.engine.runs import PROVENANCE, Run, revision_text
 
 Scores = dict[str, Any]
 FIRST = ("dataset", "variant", "protocol", "split", "fraction", "selection", "seed")
-LAST = ("seconds", "precision", "commit", "revision", "setup", "run")
-TEXT = {"dataset", "variant", "protocol", "ignored", *LAST[1:]}
+LAST = ("behaviours", "seconds", "precision", "commit", "revision", "setup", "run")
+TEXT = {"dataset", "variant", "protocol", "ignored", *LAST} - {"seconds"}
 
 
 class Ledger:

@@ -22,6 +22,8 @@ from workflow_scripts.engine.config import KINETICS, Config, Protocol, Share
 from workflow_scripts.engine.runs import Run
 
 RUNNERS = "workflow_scripts.runners"
+CLIPS_REVISION = 1
+"""Raise it when the same recordings and seed give other clips."""
 PROBE_REVISION = 1
 """Raise it when the linear probe gives other scores for the same features."""
 
@@ -30,7 +32,7 @@ class Cell(NamedTuple):
     dataset: str
     variant: str
     fraction: int | None = None
-    """The labelled share in percent. It is None under the probe, and for boundaries."""
+    """The labelled share in percent. It is None under the probe, for clips and for boundaries."""
     protocol: Protocol | None = None
     """None stands for the experiment's protocol."""
     boundaries: bool = False
@@ -82,20 +84,26 @@ class Planner:
         if not method:
             yield from (self._probe(cell, n, variant.pretraining) for n in dataset.splits)
             return
-        if self.limited_to(cell) or cell.fraction not in (dataset.fractions or [cell.fraction]):
+        clips, fractions = variant.clips, dataset.fractions or [cell.fraction]
+        if clips and cell.dataset not in clips.datasets:
+            return
+        if not clips and (self.limited_to(cell) or cell.fraction not in fractions):
             return
 
-        count = config.at.get(cell.fraction or 0, Share()).selections or config.selections
+        count = config.at.get(cell.fraction or 0, Share()).selections
+        count = count or dataset.selections or config.selections
         count = 1 if cell.fraction == 100 else min(count, variant.selections or count)
         revisions = {str(variant.method): method.revision, "subsets": subsets.REVISION}
         if self.settings(kind, cell).decodes:
             revisions["decoding"] = decoding.REVISION
+        asked = {"clips": clips.model_dump(exclude={"datasets"})} if clips else {}
+        revisions |= {"clips": CLIPS_REVISION} if clips else {}
         for split in dataset.splits:
             needs = (self._probe(cell, split, method.pretraining),) if method.pretraining else ()
             for selection in range(1, count + 1):
                 spec = {"method": variant.method, "fraction": cell.fraction, "selection": selection}
-                stem = f"{cell.fraction}pct-selection{selection}"
-                yield self._segmentation(cell, split, kind, stem, spec, revisions, needs)
+                stem = f"{'clips' if clips else f'{cell.fraction}pct'}-selection{selection}"
+                yield self._segmentation(cell, split, kind, stem, spec | asked, revisions, needs)
 
     def _probe(self, cell: Cell, split: int, name: str | None) -> Run:
         """A pre-training under the linear probe, or with no `name` the input features."""

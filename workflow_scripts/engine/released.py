@@ -8,7 +8,6 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from boutline.core.files import read_json
 from boutline.segmentation.method import resolve_settings
 from boutline.segmentation.registry import METHODS
 from workflow_scripts.engine.keys import digest
@@ -64,24 +63,19 @@ def old_key(run: Run) -> str | None:
             return digest(facts | {"function": name.replace("-", "_")}, needs, code)
         facts |= {} if "parser" in facts else {"method": name}
         return digest(facts | {"settings": settings.model_dump(exclude={"device"})}, needs, code)
-    if {"backbone", "decode"} & set(changed):
+    if {"backbone", "decode", "boutline.close_up"} & set(changed) or "clips" in facts:
         return None
     values: dict[str, Any] = {}
     for method in ("boutline", "smc-nca", "icc", "unimatch", "supervised"):
         kind = METHODS.find(method).settings
         if set(kind.model_fields) & set(PARTS[name][1].split()) or method == "supervised":
             values |= resolve_settings(kind, *run.spec["changes"])[0].model_dump()
+    values["boutline"].pop("close_up")
+    values["boutline"]["rounds"] = changed.get("boutline.rounds", 2)
     read = {key: values[key] for key in f"{SHARED} {PARTS[name][1]}".split()}
     return digest(facts, read, needs, code)
 
 
 def old_revision(run: Run) -> str:
-    """All was at revision 1. But `boutline` 2 differs only with wide features or `weight_decay`."""
-    revisions = dict.fromkeys(run.revisions, 1)
-    if "boutline" in revisions and "weight_decay" not in run.facts[1]:
-        index = run.needs[0].folder / "prepared.json"
-        wide = (
-            read_json(index)["recipe"]["width"] > 512 if index.exists() else "official" in revisions
-        )
-        revisions["boutline"] = 1 if wide else 2
-    return revision_text(revisions)
+    """All was at revision 1."""
+    return revision_text(dict.fromkeys(run.revisions, 1))

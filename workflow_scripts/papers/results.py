@@ -1,5 +1,6 @@
 """From the ledger to the value of a cell, and to the notes that must go with a table."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -43,9 +44,13 @@ class Results:
             rows.append({**row, **run.about, "outdated": is_outdated(row, run)})
         return rows
 
-    def value(self, block: Block, row: Row | Gain, metric: str) -> Value | None:
-        """None if the row was not run."""
-        sources = [self.scores(source.cell(block)) for source in row.sources]
+    def value(
+        self, block: Block, row: Row | Gain, metric: str, behaviour: str | None = None
+    ) -> Value | None:
+        """None if the row was not run, or its runs lack the metric for that `behaviour`."""
+        sources = [
+            _having(self.scores(each.cell(block)), metric, behaviour) for each in row.sources
+        ]
         if not all(sources):
             return None
         if isinstance(row, Row):
@@ -77,7 +82,7 @@ class Results:
         return [
             *table.notes,
             *self.cautions(table),
-            *[PROBE] * any(cell.fraction is None for cell in table.cells()),
+            *[PROBE] * any(not self.config.variants[cell.variant].method for cell in table.cells()),
             SPREAD,
             *[PAIRED, INTERVAL] * any(isinstance(row, Gain) for row in table.rows),
             *(PROTOCOLS[protocol] for protocol in self.protocols(table)),
@@ -88,6 +93,8 @@ class Results:
         config, ignored = self.config, {}
         for cell in cells:
             title, rows = title_of(config, cell.dataset), self.scores(cell)
+            if not rows and config.variants[cell.variant].clips:
+                continue
             if limits := self.planner.limited_to(cell):
                 yield f"{title_of_row(config, Row(cell.variant))} is run only at {_listed(limits)}."
             elif not rows:
@@ -101,6 +108,13 @@ class Results:
         if ignored:
             each = "; ".join(f"{classes} on {title}" for title, classes in ignored.items())
             yield f"Left out of Edit and F1: {each}."
+
+
+def _having(rows: list[Scores], metric: str, behaviour: str | None) -> list[Scores]:
+    if behaviour:
+        each = ((row, json.loads(row.get("behaviours", "{}")).get(behaviour, {})) for row in rows)
+        return [row | figures for row, figures in each if metric in figures]
+    return [row for row in rows if metric in row]
 
 
 def _listed(fractions: Iterable[int]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from boutline.metrics.conclusions import CONCLUSIONS
 from boutline.metrics.segments import METRICS
 from workflow_scripts.datasets import title_of
 from workflow_scripts.papers.layout import Gain, Layout, Row, title_of_row
@@ -31,6 +32,7 @@ def entry(
     printed: tuple[str, str, str | None] | None = None,
     over: Row | None = None,
     gains: bool = True,
+    behaviour: str | None = None,
 ) -> Entry:
     """`printed` is a paper, its table and its dataset. `over` makes the entry a gain."""
     if over:
@@ -42,9 +44,11 @@ def entry(
         return quote
     if not (dataset and row.sources[0].is_run):
         return None
+    if behaviour and metric not in CONCLUSIONS:
+        return None
     if metric == "runs":
         return min(len(results.scores(each.cell((dataset, fraction)))) for each in row.sources)
-    ours = results.value((dataset, fraction), row, metric)
+    ours = results.value((dataset, fraction), row, metric, behaviour)
     if source == "difference":
         return quote and ours and Value(ours.mean - quote.mean, signed=True, outdated=ours.outdated)
     return ours or NOT_RUN

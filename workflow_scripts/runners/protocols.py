@@ -1,7 +1,10 @@
 """Looking at the test recordings: to score, to draw curves, and under `published` to choose."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +13,7 @@ from torch import Tensor
 from boutline.core.arrays import resample
 from boutline.data.dataset import Dataset, Split
 from boutline.data.labels import Labels, pool_labels
+from boutline.metrics.conclusions import conclusions
 from boutline.metrics.segments import score
 from boutline.segmentation.context import Observer
 from boutline.segmentation.corpus import Corpus, load_features, max_pool
@@ -45,7 +49,9 @@ class Examiner:
         The model that ends a fit has often just been observed, and is not asked again.
         """
         if (fingerprint := model.fingerprint) not in self._latest:
-            found = {n: model.predict_steps(self.recordings[n], self.features[n]) for n in self.truth}
+            found = {
+                n: model.predict_steps(self.recordings[n], self.features[n]) for n in self.truth
+            }
             self._latest = {fingerprint: {n: s.labels.repeat(s.frames) for n, s in found.items()}}
         return self._latest[fingerprint]
 
@@ -54,6 +60,19 @@ class Examiner:
             ((self.truth[name], predicted[name]) for name in self.truth),
             self.corpus.track.ignored_indices,
         )
+
+    def conclusions(self, predicted: Mapping[str, Labels]) -> dict[str, Any]:
+        """The mean of each over the behaviours, and under `behaviours` each one's as JSON."""
+        track, pairs = self.corpus.track, [(y, predicted[name]) for name, y in self.truth.items()]
+        figures = conclusions(pairs, len(track.classes))
+        each = {
+            name: {key: round(float(x[i]), 1) for key, x in figures.items() if np.isfinite(x[i])}
+            for i, name in enumerate(track.classes)
+            if name not in track.ignore
+        }
+        known = {key: [row[key] for row in each.values() if key in row] for key in figures}
+        means = {key: fmean(values) for key, values in known.items() if values}
+        return means | {"behaviours": json.dumps(each, separators=(",", ":"))}
 
     def represent(self, network: BackbonePredictor | None, name: str) -> Tensor:
         """(steps, dim): X, or with no network the pooled input."""

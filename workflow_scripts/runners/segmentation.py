@@ -7,6 +7,7 @@ embedding.npz     a pre-training's `points` and `labels`: test steps, reduced fo
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,16 +18,18 @@ import torch
 
 from boutline.core.model_folder import load_model, save_model
 from boutline.data.benchmarks.prepared import PreparedFolder
-from boutline.data.labels import UNANNOTATED
+from boutline.data.labels import UNANNOTATED, Labels
 from boutline.data.subsets import choose_labelled, labelled_count
 from boutline.metrics.segments import METRICS
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.estimator import Segmenter
 from boutline.segmentation.fitting import run_method
+from boutline.segmentation.model import Model
 from boutline.segmentation.registry import PRETRAININGS
 from boutline.segmentation.settings import MethodSettings
 from workflow_scripts.engine.runs import Run
+from workflow_scripts.runners.annotator import annotate_clips
 from workflow_scripts.runners.protocols import Examiner
 
 POINTS, COMPONENTS = 2000, 50
@@ -91,22 +94,34 @@ def _probe(run: Run, settings: Any, examiner: Examiner, context: Context) -> dic
 
 def _fit(run: Run, settings: Any, examiner: Examiner, context: Context) -> dict[str, Any]:
     spec = run.spec
-    available = {n: examiner.labels[n] for n in examiner.split.train if n in examiner.labels}
-    count = labelled_count(f"{spec['fraction']}%", len(available))
-    names = choose_labelled(available, count, spec["selection"], by_activity=settings.activities)
     for need in run.needs[1:]:  # format 1 called the backbone a segmenter
         arrays = load_model(need.folder / "model", "pretraining").weights.items()
         context.pretrained = {
             re.sub("^segmenter", "backbone", k): torch.tensor(v) for k, v in arrays
         }
-    context.observer = examiner.observe_fit(spec["method"])
     segmenter = Segmenter(spec["method"], settings.model_dump())
-    model = segmenter.fit_corpus(examiner.corpus, {n: available[n] for n in names}, context).model_
+
+    def fit(labels: Mapping[str, Labels], within: Context | None = None) -> Model:
+        within = within or Context(context.seed, pretrained=context.pretrained)
+        return segmenter.fit_corpus(examiner.corpus, labels, within).model_
+
+    if "clips" in spec:
+        labels = annotate_clips(spec["clips"], examiner, fit, context.seed)
+    else:
+        available = {n: examiner.labels[n] for n in examiner.split.train if n in examiner.labels}
+        count = labelled_count(f"{spec['fraction']}%", len(available))
+        names = choose_labelled(
+            available, count, spec["selection"], by_activity=settings.activities
+        )
+        labels = {name: available[name] for name in names}
+    context.observer = examiner.observe_fit(spec["method"])
+    model = fit(labels, context)
     model.save(run.folder / "model")
 
     predicted = examiner.predict(model)
     ribbons: dict[str, Any] = {f"predicted/{name}": y for name, y in predicted.items()}
     ribbons |= {f"truth/{name}": y for name, y in examiner.truth.items()}
     np.savez_compressed(run.folder / "predictions.npz", **ribbons)
-    counts = {"labelled": count, "unseen_classes": len(model.card.unseen)}
-    return {"scores": {**counts, **examiner.score(predicted)}, "labelled": names}
+    counts = {"labelled": len(labels), "unseen_classes": len(model.card.unseen)}
+    scores = counts | examiner.score(predicted) | examiner.conclusions(predicted)
+    return {"scores": scores, "labelled": list(labels)}

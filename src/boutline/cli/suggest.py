@@ -1,7 +1,7 @@
 import json
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,20 +9,50 @@ import typer
 def suggest(
     dataset: Annotated[Path, typer.Argument(help="The recordings, annotated or not.")],
     model: Annotated[Path | None, typer.Option(help="Favour what this model is unsure of.")] = None,
-    count: Annotated[int, typer.Option(min=1, help="How many to name.")] = 5,
+    minutes: Annotated[
+        float | None, typer.Option(help="Name short clips that last this long in all.")
+    ] = None,
+    clip_seconds: Annotated[float, typer.Option(help="The length of each clip.")] = 3.0,
+    moments: Annotated[int | None, typer.Option(help="Or name so many single moments.")] = None,
+    count: Annotated[int, typer.Option(min=1, help="Or name so many whole recordings.")] = 5,
     split: Annotated[int | None, typer.Option(help="See only this split's training list.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the choice of clips.")] = 0,
+    fps: Annotated[
+        float | None,
+        typer.Option(min=0.001, max=100_000, help="The recordings' frames per second."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
 ) -> None:
-    """Rank the recordings to annotate next. It needs no model and no annotation."""
+    """Say what to annotate next. It needs no model and no annotation."""
     from boutline import api
 
-    found = api.suggest(dataset, model, count=count, split=split)
+    options: dict[str, Any] = {"minutes": minutes, "moments": moments, "clip_seconds": clip_seconds}
+    found = api.suggest(dataset, model, count=count, split=split, seed=seed, fps=fps, **options)
     if as_json:
         print(json.dumps([asdict(suggestion) for suggestion in found]))
-        return
+    elif minutes or moments:
+        _print_clips(found)
+    else:
+        _print_recordings(found)
+
+
+def _print_clips(clips: list[Any]) -> None:
+    """As the table that `watched` reads, in the order in which they are quickest to annotate."""
+    from boutline.core.progress import note
+    from boutline.predictions.tables import csv_bytes
+
+    table = csv_bytes(["recording", "start", "end"], sorted(map(astuple, clips)))
+    print(table.decode("utf-8-sig"), end="")
+    note(
+        f"Annotate these {len(clips)} stretches, which are in seconds. Then add them to the table "
+        "that `watched` names in dataset.yaml, so that nothing else counts as annotated."
+    )
+
+
+def _print_recordings(suggestions: list[Any]) -> None:
     print("Annotate these, in this order:")
-    width = max(len(suggestion.name) for suggestion in found)
-    for place, suggestion in enumerate(found, 1):
+    width = max(len(suggestion.name) for suggestion in suggestions)
+    for place, suggestion in enumerate(suggestions, 1):
         length = (
             f"{suggestion.seconds / 60:.1f} min"
             if suggestion.seconds

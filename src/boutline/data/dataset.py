@@ -1,7 +1,7 @@
 """What every kind of dataset offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -114,6 +114,14 @@ class Dataset(ABC):
     def fps(self, name: str) -> float | None:
         """Source frames per second, where known."""
         return None
+
+    def watched(self, name: str) -> Sequence[tuple[float, float]]:
+        """The start and end, in seconds, of each stretch that is listed as annotated."""
+        return ()
+
+    def fine_enough_for(self, labels: Collection[Labels]) -> "Dataset":
+        """The dataset itself, or one with more rows of features if (frames,) `labels` need it."""
+        return self
 
     def split(self, number: int | None) -> Split:
         """A numbered split. With no number, both lists hold every recording."""

@@ -82,6 +82,12 @@ def are_clips(recordings: Iterable[Labels]) -> bool:
     return whole < MOSTLY_WHOLE * total
 
 
+def are_moments(recordings: Iterable[Labels], window: int = 1) -> bool:
+    """Whether most annotated stretches are a single step of `window` frames, and show no bout."""
+    _, lengths = joined_bouts([find_bouts(np.minimum(known, 0)) for known in recordings])
+    return bool(np.median(lengths) <= window)
+
+
 def bout_lengths(recordings: Collection[Labels]) -> NDArray[np.float64]:
     """Each bout's length. In clips, an estimate is added for what was cut off.
 
@@ -92,10 +98,29 @@ def bout_lengths(recordings: Collection[Labels]) -> NDArray[np.float64]:
     if not are_clips(recordings):
         return lengths.astype(float)
     seen = np.concatenate([bouts.start_seen / 2 + bouts.end_seen / 2 for bouts in found])
-    prior = lengths.sum() / max(1, seen.sum())
+    prior = mean_bout_length(recordings)
     means = (np.bincount(labels, lengths) + prior / 2) / (np.bincount(labels, seen) + 1 / 2)
     completed: NDArray[np.float64] = lengths + (1 - seen) * means[labels]
     return completed
+
+
+def mean_bout_length(recordings: Iterable[Labels]) -> float:
+    """The likeliest one, given how often an annotated frame's label is that of the next such.
+
+    The farther apart two frames are, the likelier it is that a bout has ended between them. So
+    even single moments show how long bouts last.
+    """
+    places = [(np.flatnonzero(known != UNANNOTATED), known) for known in recordings]
+    gaps = np.concatenate([np.diff(frames) for frames, _ in places])
+    same = np.concatenate([np.diff(known[frames]) == 0 for frames, known in places])
+    counts = np.bincount(np.concatenate([known[frames] for frames, known in places]))
+    by_chance = min(0.99, float(np.square(counts / counts.sum()).sum()))
+    cases, times = np.unique(2 * gaps + same, return_counts=True)
+    means = np.geomspace(1, max(len(known) for _, known in places), 200)[:, None]
+    differ = -np.expm1(-(cases // 2) / (means * (1 - by_chance))) * (1 - by_chance)
+    likelihoods = np.log(np.where(cases % 2, 1 - differ, differ)) @ times
+    # Of the lengths that fit about as well as the best, the middle one is the safest.
+    return float(np.median(means[likelihoods >= likelihoods.max() - 1]))
 
 
 def resample_labels(labels: Labels, rows: int) -> Labels:

@@ -1,8 +1,8 @@
 """A recording: features in time, with labels on any number of tracks."""
 
-from functools import cached_property
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 

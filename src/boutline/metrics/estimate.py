@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from boutline.core.arrays import Array
-from boutline.core.settings import Section
+from boutline.core.settings import Section, is_unset
 from boutline.data.labels import UNANNOTATED, Labels, find_bouts
 from boutline.metrics.segments import METRICS, score
 
@@ -24,6 +24,11 @@ class Spread(Section):
     value: float
     low: float
     high: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Spread":
+        """From the figure over all, followed by that of each."""
+        return cls(value=values[0], low=values.min(), high=values.max())
 
     def text(self, sign: str = "") -> str:
         return f"{self.value:{sign}z.0f} ({self.low:{sign}z.0f} to {self.high:{sign}z.0f})"
@@ -43,7 +48,7 @@ class BehaviourError(Section):
     bouts: int
     predicted_bouts: int
     recordings: int
-    """How many held-out recordings show the behaviour."""
+    """How many held-out recordings show the behaviour; from clips, how many held-out parts."""
 
     def caution(self) -> str | None:
         if not self.recordings:
@@ -68,6 +73,20 @@ class Estimate(Section):
     overall: dict[str, Spread] = Field(default_factory=dict)
     """By the keys of `METRICS`."""
     behaviours: tuple[BehaviourError, ...] = ()
+    from_clips: bool = Field(default=False, exclude_if=is_unset)
+    """If so, frames are weighted to stand for the study, and ranges are over held-out parts."""
+    unlike_the_clips: float = Field(default=0.0, exclude_if=is_unset)
+    """The percentage of the study that lies in strata of which no frame is annotated."""
+
+    @property
+    def reading(self) -> str:
+        """How to read the table."""
+        if not self.from_clips:
+            return "Scores are percentages; brackets hold the range over recordings."
+        return (
+            "The clips are weighted to stand for the whole study. Scores are percentages; "
+            "brackets hold the range over the held-out parts."
+        )
 
     def table(self) -> list[list[str]]:
         """The scores per behaviour as text, under a row of headings."""
@@ -100,7 +119,12 @@ class Estimate(Section):
                 "With so few recordings this is a rough guide: others may well fall outside the "
                 "ranges."
             )
-        if self.annotated < PARTLY_ANNOTATED:
+        if self.unlike_the_clips > 100 - PARTLY_ANNOTATED:
+            cautions.append(
+                f"No clip is like {self.unlike_the_clips:.0f}% of the study, where the error may "
+                "be larger. `boutline suggest --minutes` with this model finds such clips."
+            )
+        if self.annotated < PARTLY_ANNOTATED and not self.from_clips:
             cautions.append(
                 f"Only {self.annotated:.0f}% of the held-out frames are annotated. The model gives "
                 "every frame a behaviour, and its error in the rest is unknown."
@@ -130,7 +154,7 @@ class Estimate(Section):
             [
                 f"Error estimate from {count} annotated recording{'s' * (count > 1)}, each "
                 "predicted by a model that never saw its labels.",
-                "Scores are percentages; brackets hold the range over recordings.",
+                fill(self.reading, 100),
                 "",
                 *rows,
                 "",
@@ -171,40 +195,45 @@ def estimate_from(
         key: Spread(value=value, low=min(s[key] for s in each), high=max(s[key] for s in each))
         for key, value in score(pairs.values(), ignored).items()
     }
-    counts = np.stack([_counts(*pair, len(classes)) for pair in pairs.values()])
-    frames = int(counts[:, 0].sum())
+    counts = np.stack([class_counts(*pair, len(classes)) for pair in pairs.values()])
+    frames = float(counts[:, 0].sum())
     return Estimate(
         recordings=tuple(pairs),
         annotated=100 * frames / sum(len(truth) for truth, _ in pairs.values()),
         overall={key: overall[key] for key in ("accuracy", "edit", "f1_10", "f1_25", "f1_50")},
-        behaviours=tuple(
-            _behaviour(name, counts[..., i], frames) for i, name in enumerate(classes)
-        ),
+        behaviours=behaviour_errors(counts, classes),
     )
 
 
-def _counts(truth: Labels, predicted: Labels, classes: int) -> Array:
-    """(5, classes): true, predicted and agreeing frames; true and predicted bouts."""
+def class_counts(
+    truth: Labels, predicted: Labels, classes: int, weights: Array | None = None
+) -> Array:
+    """(5, classes): true, predicted and agreeing frames; true and predicted bouts.
+
+    Only annotated frames count, each by its entry in any (frames,) `weights`.
+    """
     predicted = np.where(truth == UNANNOTATED, UNANNOTATED, predicted)
-    parts = (
-        truth,
-        predicted,
-        truth[truth == predicted],
-        find_bouts(truth).labels,
-        find_bouts(predicted).labels,
-    )
-    return np.stack([np.bincount(part[part != UNANNOTATED], minlength=classes) for part in parts])
+    agreeing = np.where(truth == predicted, truth, UNANNOTATED)
+    frames = [np.bincount(y + 1, weights, classes + 1)[1:] for y in (truth, predicted, agreeing)]
+    bouts = [np.bincount(find_bouts(y).labels, minlength=classes) for y in (truth, predicted)]
+    return np.stack([*frames, *bouts])
 
 
-def _behaviour(name: str, counts: Array, frames: int) -> BehaviourError:
-    """`counts` holds one class's column of `_counts` for each recording."""
+def behaviour_errors(counts: Array, classes: Sequence[str]) -> tuple[BehaviourError, ...]:
+    """From the (recordings, 5, classes) `class_counts`."""
+    frames = float(counts[:, 0].sum())
+    return tuple(_behaviour(name, counts[..., i], frames) for i, name in enumerate(classes))
+
+
+def _behaviour(name: str, counts: Array, frames: float) -> BehaviourError:
+    """`counts` holds one class's column of `class_counts` for each recording."""
     true, predicted, agreeing, bouts, predicted_bouts = counts.sum(0).tolist()
     shown = counts[counts[:, 0] > 0]
     time_error = None
     if true:
         # Time predicted where there is none can put the total past every recording's own ratio.
         errors = 100 * (np.r_[predicted / true, shown[:, 1] / shown[:, 0]] - 1)
-        time_error = Spread(value=errors[0], low=errors.min(), high=errors.max())
+        time_error = Spread.of(errors)
     return BehaviourError(
         name=name,
         share=100 * true / frames,
@@ -212,7 +241,7 @@ def _behaviour(name: str, counts: Array, frames: int) -> BehaviourError:
         recall=100 * agreeing / true if true else None,
         f1=200 * agreeing / (true + predicted) if true + predicted else None,
         time_error=time_error,
-        bouts=bouts,
-        predicted_bouts=predicted_bouts,
+        bouts=int(bouts),
+        predicted_bouts=int(predicted_bouts),
         recordings=len(shown),
     )

@@ -1,9 +1,10 @@
 """Score a folder of predictions against a dataset's annotations."""
 
-import numpy as np
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.track_folders import track_folders

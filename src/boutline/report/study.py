@@ -1,14 +1,14 @@
 """The labels that a report is about, with where each recording's came from."""
 
-from functools import cached_property
-from boutline.core.arrays import Array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import isclose
 from pathlib import Path
 
 import numpy as np
 
+from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.data.dataset import Dataset
 from boutline.data.formats.annotation import to_frame

@@ -1,8 +1,8 @@
 """The features of many recordings, standardised once and kept in half precision."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -81,6 +81,8 @@ class Corpus:
     """Rows per second, where known."""
     window: int = 1
     """The rows that are pooled into one step."""
+    untracked: Mapping[str, Array] = field(default_factory=dict)
+    """(rows,) for each recording in which an animal is lost for long."""
 
     @classmethod
     def of(
@@ -92,7 +94,8 @@ class Corpus:
             normaliser = Normaliser.identity(recipe.width)
         device = choose_device(settings.device)
         features = load_features(recordings, normaliser, device)
-        corpus = cls(features, normaliser, device, track, recipe, recordings[0].fps)
+        lost = {r.name: r.untracked for r in recordings if r.untracked.any()}
+        corpus = cls(features, normaliser, device, track, recipe, recordings[0].fps, untracked=lost)
         return replace(corpus, window=settings.window or corpus.choose_window())
 
     @property
@@ -102,6 +105,10 @@ class Corpus:
     @property
     def classes(self) -> int:
         return len(self.track.classes)
+
+    def untracked_steps(self, name: str) -> Array:
+        """(steps,): whether a step begins in a long loss of an animal."""
+        return self.untracked.get(name, np.zeros(len(self.features[name]), bool))[:: self.window]
 
     def choose_window(self, labels: Collection[Labels] = ()) -> int:
         """About 500 steps to a recording, but none over 0.7 s, and four to a typical bout."""

@@ -12,14 +12,14 @@ from boutline.core.arrays import Array
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
-from boutline.data.labels import MAIN_TRACK, Labels, is_annotated
+from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, is_annotated
 from boutline.data.recording import Recording
-from boutline.metrics.estimate import estimate_from, folds
 from boutline.metrics.segments import score
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.familiarity import Familiar
 from boutline.segmentation.fitting import Fitter
+from boutline.segmentation.holding_out import estimate_error
 from boutline.segmentation.method import resolve_settings
 from boutline.segmentation.model import Model
 from boutline.segmentation.registry import METHODS
@@ -121,14 +121,10 @@ class Segmenter:
             note(f"The method '{self.method}' does not read these settings: {', '.join(unread)}.")
         dataset, track = dataset.only(track), dataset.track_named(track)
         names = dataset.split(split).train
-        recordings = {
-            name: dataset.read(name, labels=labelled is None or name in labelled)
-            for name in with_progress(names, "Reading")
-        }
-        labels = {n: r.tracks[track] for n, r in recordings.items() if track in r.tracks}
-        labels = {name: known for name, known in labels.items() if is_annotated(known)}
-        if not labels:
-            raise InputError("no training recording has an annotated frame", dataset.root)
+        recordings, labels = _read_for_training(dataset, names, labelled)
+        finer = dataset.fine_enough_for([y for n in labels if (y := dataset.labels(n)) is not None])
+        if finer is not dataset:
+            dataset, (recordings, labels) = finer, _read_for_training(finer, names, labelled)
 
         corpus = Corpus.of(
             list(recordings.values()), dataset.tracks[track], dataset.recipe, settings
@@ -140,7 +136,9 @@ class Segmenter:
         self.model_ = replace(fitter.fit(labels, checkpoints), familiar=familiar)
         self._update_card(track="" if track == MAIN_TRACK else track)
         if self.estimate:
-            self._estimate_error(fitter, dataset, track, recordings, labels, checkpoints)
+            estimate, held_out = estimate_error(fitter, dataset, recordings, labels, checkpoints)
+            self.model_ = replace(self.model_, held_out=held_out)
+            self._update_card(estimate=estimate)
         return self
 
     def fit_corpus(self, corpus: Corpus, labels: Mapping[str, Labels], context: Context) -> Self:
@@ -179,30 +177,6 @@ class Segmenter:
 
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
-    def _estimate_error(
-        self,
-        fitter: Fitter,
-        dataset: Dataset,
-        track: str,
-        recordings: Mapping[str, Recording],
-        labels: Mapping[str, Labels],
-        checkpoints: Path | None,
-    ) -> None:
-        """A held-out recording stays in training without its labels, like those to be predicted."""
-        held_out, pairs = {}, {}
-        all_folds = folds(list(labels), dataset.metadata)
-        for number, fold in enumerate(all_folds, 1):
-            note(f"Error estimate {number} of {len(all_folds)}: holding out {', '.join(fold)}.")
-            model = fitter.fit({n: y for n, y in labels.items() if n not in fold}, checkpoints)
-            for name in fold:
-                steps = model.predict_steps(recordings[name], fitter.corpus.features[name])
-                truth = dataset.labels(name, track)
-                assert truth is not None
-                held_out[name], pairs[name] = steps, (truth, steps.labels.repeat(steps.frames))
-        card = self.model_.card
-        self._update_card(estimate=estimate_from(pairs, card.classes, card.ignore))
-        self.model_ = replace(self.model_, held_out=held_out)
-
     def _update_card(self, **changes: Any) -> None:
         self.model_ = replace(self.model_, card=self.model_.card.model_copy(update=changes))
 
@@ -215,3 +189,24 @@ class Segmenter:
         from boutline.segmentation.arrays import read_recordings
 
         return read_recordings(X, self._fitted().card.recipe)
+
+
+def _read_for_training(
+    dataset: Dataset, names: Sequence[str], labelled: Sequence[str] | None
+) -> tuple[dict[str, Recording], dict[str, Labels]]:
+    """The recordings of a one-track dataset, and their (rows,) labels where they are tracked."""
+    recordings = {
+        name: dataset.read(name, labels=labelled is None or name in labelled)
+        for name in with_progress(names, "Reading")
+    }
+    labels = {
+        name: np.where(recording.untracked, UNANNOTATED, recording.labels)
+        for name, recording in recordings.items()
+        if recording.labels is not None
+    }
+    labels = {name: known for name, known in labels.items() if is_annotated(known)}
+    if not labels:
+        lost = any(r.labels is not None and r.untracked.any() for r in recordings.values())
+        cause = "no training recording has an annotated frame" + " that is tracked" * lost
+        raise InputError(cause, dataset.root)
+    return recordings, labels

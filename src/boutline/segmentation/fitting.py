@@ -76,9 +76,9 @@ class Fitter:
                 Model(self._card(corpus, labels, predictor), predictor), *place
             )
 
-        def fit_unobserved(fewer: Mapping[str, Labels]) -> Any:
+        def fit_unobserved(trial: int, fewer: Mapping[str, Labels]) -> Any:
             file = context.checkpoint
-            file = file and file.with_stem(f"{file.stem} for the decoder")
+            file = file and file.with_stem(f"{file.stem} trial {trial}")
             fresh = Context(context.seed, file, context.pretrained)
             return run_method(method, corpus, fewer, self.settings, fresh)
 
@@ -86,7 +86,7 @@ class Fitter:
         predictor, decoder = fitted if isinstance(fitted, Decoded) else (fitted, None)
         card = self._card(corpus, labels, predictor)
         if self.settings.decodes and not decoder:
-            decoder = fit_decoder(corpus, labels, predictor, fit_unobserved)
+            decoder = fit_decoder(corpus, labels, fit_unobserved, 1 if method.pretraining else 3)
         return Model(card, predictor, decoder)
 
     def _corpus_for(self, labels: Mapping[str, Labels]) -> Corpus:

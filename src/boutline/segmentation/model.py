@@ -82,13 +82,17 @@ class Model:
             standardised = Normaliser(np.array(card.mean), np.array(card.scale))(recording.features)
 
         votes = self.predictor.probabilities(standardised, card.window).cpu().numpy()
-        if self.decoder:
-            votes = self.decoder.adjusted(votes)
+        # A predictor votes on each row or on each step, and the decoder counts in steps.
+        rows_per_vote = 1 if len(votes) == len(recording) else card.window
+        votes_per_step = card.window // rows_per_vote
         votes = np.where(np.isin(card.classes, card.unseen), 0, votes)
         votes /= votes.sum(1, keepdims=True)
-        labels = self.decoder.decode([votes])[0] if self.decoder else votes.argmax(1)
+        labels = votes.argmax(1)
+        if self.decoder:
+            labels = self.decoder.decode([votes], votes_per_step)[0]
+            votes = self.decoder.adjusted(votes, votes_per_step)
 
-        step_of_frame = resample(np.arange(len(recording)), recording.frames) // card.window
+        step_of_frame = resample(np.arange(len(recording)), recording.frames) // rows_per_vote
         frames = np.bincount(step_of_frame, minlength=len(votes))
         fps = np.array([recording.source_fps] if recording.fps else [], float)
         return StepPrediction(labels.astype(np.int16), votes, frames, fps)

@@ -27,7 +27,8 @@ class Predictor(Protocol):
     def probabilities(self, features: Tensor, window: int) -> Tensor:
         """(steps, classes) for one recording's standardised (rows, dim) features.
 
-        A step is `window` rows, and the last step takes those that are left.
+        A step is `window` rows, and the last step takes those that are left. A predictor that can
+        be finer gives (rows, classes) instead.
         """
 
     def state_dict(self) -> Mapping[str, Tensor]:

@@ -45,6 +45,13 @@ class StepInputs:
         """(steps, 2 × dim) in half precision, on the host, from (rows, dim) `features`."""
         return torch.cat([self._scaled(block) for block in _blocks(features, self.basis, window)])
 
+    def rows(self, features: Tensor) -> Tensor:
+        """(rows, dim) in half precision: each row as it is, or its principal components."""
+        if not len(self.basis):
+            return features
+        basis = self.basis * (self.basis.shape[1] / len(self.basis)) ** 0.5
+        return torch.cat([_halved(x.cpu().float() @ basis) for x in features.split(BLOCK)])
+
     def _scaled(self, steps: Tensor) -> Tensor:
         return _halved((steps - self.centre) * self.scale)
 

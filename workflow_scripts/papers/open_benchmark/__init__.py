@@ -10,6 +10,7 @@ from workflow_scripts.papers.layout import (
     Gain,
     Layout,
     Row,
+    available,
     figure_products,
     labelled,
     probed,
@@ -18,7 +19,7 @@ from workflow_scripts.papers.layout import (
 )
 from workflow_scripts.papers.smc_nca import ICC, ICC_PROBE, INPUT, SMC, SMC_NCA, SUPERVISED
 
-BOUTLINE, FOREST = Row("boutline"), Row("forest")
+BOUTLINE, FOREST, DECODED_FOREST = Row("boutline"), Row("forest"), Row("decoded-forest")
 CLAIMS = (
     Gain(SMC, INPUT, "SMC − input features"),
     Gain(SMC, ICC_PROBE, "SMC − ICC"),
@@ -33,6 +34,9 @@ CLAIMS = (
 def products(planner: Planner) -> Iterator[Product]:
     config, rows = planner.config, (SUPERVISED, SMC_NCA, BOUTLINE)
     yield from table_products(planner, _tables(config))
+    for table in available(config, _conclusions(config)):
+        maker = f"{__name__}.conclusions:table"
+        yield Product("table", table.name, f"{table.title}.", maker, table, table.runs(planner))
     fewest, every = (
         labelled(config, config.benchmarks[:1], config.behaviour, n) for n in (1, None)
     )
@@ -40,6 +44,29 @@ def products(planner: Planner) -> Iterator[Product]:
     ribbons = Layout("boutline-ribbons", caption, fewest, rows)
     chart = Layout("boutline-labels", "F1@50 by the share of labels.", every, rows, metric="f1_50")
     yield from figure_products(planner, [("ribbons:draw", ribbons), ("charts:draw", chart)])
+
+
+def _conclusions(config: Config) -> Iterator[Layout]:
+    every = labelled(config, config.benchmarks, config.behaviour)
+    blocks = [*labelled(config, config.benchmarks, config.behaviour, 1)]
+    blocks += [block for block in every if block[1] == 100]
+    blocks += [(name, fraction) for name, shares in config.further.items() for fraction in shares]
+    blocks = sorted(
+        set(blocks), key=lambda block: (list(config.datasets).index(block[0]), block[1])
+    )
+    title = "What a study would conclude from whole recordings"
+    yield Layout("boutline-conclusions", title, blocks, [FOREST, DECODED_FOREST, BOUTLINE])
+
+    clips = {name: variant.clips for name, variant in config.variants.items() if variant.clips}
+    gains = [
+        Gain(Row(name), Row(base), f"{title_of_row(config, Row(name))} − random")
+        for name, ours in clips.items()
+        for base, theirs in clips.items()
+        if name != base and theirs == ours.model_copy(update={"choice": "random"})
+    ]
+    blocks = probed(dataset for each in clips.values() for dataset in each.datasets)
+    title = "What a study would conclude from clips and single moments"
+    yield Layout("boutline-clips", title, blocks, [*map(Row, clips), *gains])
 
 
 def _tables(config: Config) -> Iterator[Layout]:
@@ -53,11 +80,10 @@ def _tables(config: Config) -> Iterator[Layout]:
         return [*present, *rows, *gains] if rows else []
 
     fewest, every = (labelled(config, config.benchmarks, config.behaviour, n) for n in (1, None))
-    family = [
-        Row(name) for name, variant in config.variants.items() if variant.method == "boutline"
-    ]
+    whole = {name: variant for name, variant in config.variants.items() if not variant.clips}
+    family = [Row(name) for name, variant in whole.items() if variant.method == "boutline"]
     if BOUTLINE.variant in config.variants:
-        rows = compared([BOUTLINE], SUPERVISED, FOREST, ICC, SMC_NCA)
+        rows = compared([BOUTLINE], SUPERVISED, FOREST, DECODED_FOREST, ICC, SMC_NCA)
         yield Layout("boutline", "Boutline and the other methods on the same labels", every, rows)
         if parts := [Gain(r, BOUTLINE, title_of_row(config, r)) for r in family if r != BOUTLINE]:
             title = "Boutline, and the change without each of its parts"
@@ -69,9 +95,7 @@ def _tables(config: Config) -> Iterator[Layout]:
     named = {
         s.variant for table in smc_nca.table_layouts(config) for r in table.rows for s in r.sources
     }
-    further = [
-        Row(name) for name in config.variants if name not in named and Row(name) not in family
-    ]
+    further = [Row(name) for name in whole if name not in named and Row(name) not in family]
     methods = [row for row in further if config.variants[row.variant].method]
     yield Layout("methods", "Further methods", every, compared(methods, SUPERVISED, SMC_NCA))
     rows = compared([row for row in further if row not in methods], INPUT, SMC)

@@ -92,9 +92,7 @@ class PoseExtractor:
         missing = reduce(np.logical_and, np.isnan(points.real).T).T  # (frames, animals)
         for animal, never_seen in zip(recipe.pose.animals, missing.all(0), strict=True):
             if never_seen:
-                source.tell(
-                    f"{name}: {animal} has no tracked point"
-                )
+                source.tell(f"{name}: {animal} has no tracked point")
         around, focal = surroundings(pose, source, recipe.pose), _focal(source, recipe.pose)
         tracked = _tracked(average_to(missing, rows) < 1, recipe.pose, focal)
         features = pose_features(points, rows, seconds, recipe.pose, around, depths, focal)

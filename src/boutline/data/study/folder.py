@@ -1,10 +1,12 @@
 """A lab's dataset: the files that a dataset.yaml names, paired and checked."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from boutline.core.errors import InputError
 from boutline.core.progress import note
@@ -14,7 +16,7 @@ from boutline.data.dataset import Dataset
 from boutline.data.extractor import Source
 from boutline.data.formats.annotation import GAP, OTHER, to_frame
 from boutline.data.formats.npy import commonest_sizes
-from boutline.data.labels import UNANNOTATED, Labels, Track
+from boutline.data.labels import UNANNOTATED, Labels, Track, bout_lengths, find_bouts, joined_bouts
 from boutline.data.pose.extractor import read_pose
 from boutline.data.recipe import AudioRecipe, Recipe
 from boutline.data.recording import Recording
@@ -24,6 +26,8 @@ from boutline.data.study.placing import Placing, slack, within
 from boutline.data.study.playlists import Playlist, is_playlist
 from boutline.data.video import is_video, video_timeline
 
+ROWS_PER_BOUT = 5
+"""A typical bout of each behaviour is to have this many rows of pose features, if it can."""
 LONGEST_GUESS = 10_000_000
 """Up to this many frames, an annotation's own length serves to look for gaps in it."""
 
@@ -108,6 +112,28 @@ class StudyFolder(Dataset):
         path, stated = index.sources[name], index.metadata.get(name, {}).get("fps")
         fps, arena = float(stated or 0) or index.about.fps, index.about.arena_of(name)
         return Source(path, fps, arena, subject, path in index.annotation_files, self.tell)
+
+    def watched(self, name: str) -> Sequence[tuple[float, float]]:
+        return self.index.watched.get(self.recording_of(name), ())
+
+    def fine_enough_for(self, labels: Collection[Labels]) -> Dataset:
+        """Pose is averaged to ten rows a second, unless that blurs the briefest behaviour."""
+        recipe, stated = self.recipe, "fps" in self.index.about.pose.model_fields_set
+        if self.wanted or stated or not (recipe.pose and recipe.fps and recipe.source_fps):
+            return self
+        kinds, lengths = (
+            joined_bouts([find_bouts(known) for known in labels])[0],
+            bout_lengths(labels),
+        )
+        briefest = min(np.median(lengths[kinds == kind]) for kind in np.unique(kinds))
+        rate = recipe.source_fps / max(1, int(briefest) // ROWS_PER_BOUT)
+        if rate <= recipe.fps:
+            return self
+        self.tell(
+            f"A behaviour lasts about {briefest:.0f} frames, so pose is read at {rate:g} fps."
+        )
+        finer = recipe.pose.model_copy(update={"fps": rate})
+        return replace(self, wanted=recipe.model_copy(update={"fps": rate, "pose": finer}))
 
     def file(self, name: str) -> Path:
         return self.source(name).path

@@ -1,12 +1,12 @@
 """An annotation read as dataset.yaml says: which streams and subjects, under which names."""
 
-from boutline.data.labels import UNTRACKED
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from boutline.core.errors import InputError
 from boutline.data.formats.annotation import OTHER, UNSEEN, Annotation
 from boutline.data.formats.table import has_words, spelling
+from boutline.data.labels import UNTRACKED
 from boutline.data.study.description import Description
 
 

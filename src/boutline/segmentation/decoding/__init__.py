@@ -1,4 +1,4 @@
 """Choosing whole bouts from any predictor's probabilities."""
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same labels and probabilities give other bouts."""

@@ -1,7 +1,7 @@
 """From votes per step to bouts, by what the labelled recordings show of bouts."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_ndtr, ndtr
@@ -16,15 +16,18 @@ from boutline.data.labels import (
     find_bouts,
     joined_bouts,
 )
+from boutline.segmentation.decoding.edges import overruled, place_edges
 from boutline.segmentation.decoding.script import balance, script_length
 from boutline.segmentation.decoding.viterbi import Chain, viterbi
 
 LONGEST = 96
 """Steps up to which a bout's length is log-normal. Beyond them its tail is geometric."""
-WEIGHTS = 2.0 ** np.arange(-2, 5)
-"""The weights that are tried for the votes, against the chain."""
-SAMPLE = 1 << 14
-"""Each weight is tried on about this many steps."""
+WIDE = 0.15
+"""This share of each class's bouts may have any length."""
+LEAST_VARIANCE, VARIANCE_IN_CLIPS = 0.1, 0.7
+"""Of a bout's log length. Clips cut their bouts, and so hide how much the lengths vary."""
+CERTAIN = 100.0
+"""The evidence against every other class at a step whose label is known."""
 TINY = 1e-12
 
 
@@ -36,94 +39,88 @@ class BoutDecoder:
     script: int = 0
     """Recordings of this many steps or more are balanced towards `shares`. 0 means none."""
     weight: float = 0.0
-    """The weight of the votes against the chain. At 0, each step takes its best vote."""
+    """The weight of the votes against the chain. At 0, each takes its best class."""
+    lift: Array | None = None
+    """(classes,) factors on the votes, which make up for a class's rarity. Format 1 had none."""
+    clear: float = 1.0
+    """A vote above this overrules the chain and the script."""
 
     @classmethod
     def fit(cls, labels: Sequence[Labels], classes: int, *, scripts: bool = True) -> "BoutDecoder":
+        """What (steps,) `labels` show of bouts. `tuning.tuned` then weighs that against votes."""
         bouts = [find_bouts(known) for known in labels]
         kinds, lengths = joined_bouts(bouts)
         counts, time = np.bincount(kinds, None, classes), np.bincount(kinds, lengths, classes)
+        variance = VARIANCE_IN_CLIPS if are_clips(labels) else LEAST_VARIANCE
         chain = Chain(
             np.log(counts / counts.sum() + TINY),
             _transitions(bouts, counts),
-            *_durations(kinds, np.log(bout_lengths(labels)), counts),
+            *_durations(kinds, np.log(bout_lengths(labels)), counts, variance),
         )
         return cls(chain, time / time.sum(), script_length(labels) if scripts else 0)
 
-    def adjusted(self, votes: Array) -> Array:
-        """(steps, classes) `votes` less the classes that no label showed, leant to any script."""
+    def adjusted(self, votes: Array, window: int = 1) -> Array:
+        """`votes` less the classes that no label showed, and leant to any script."""
         if not self.shares.all():
             votes = np.where(self.shares > 0, votes + TINY, 0)
             votes /= votes.sum(1, keepdims=True)
-        return balance(votes, self.shares) if 0 < self.script <= len(votes) else votes
+        return balance(votes, self.shares) if 0 < self.script * window <= len(votes) else votes
 
-    def decode(self, votes: Sequence[Array]) -> list[Labels]:
-        """Labels for each (steps, classes) array. A class that no label showed is never chosen."""
-        if not self.weight:
-            return [recording.argmax(1) for recording in votes]
-        # Votes hold the classes' shares already, and so does the chain. Half of them is removed.
-        prior = np.where(self.shares > 0, -np.log(self.shares + TINY) / 2, -1e4)
-        evidence = [self.weight * (np.log(recording + TINY) + prior) for recording in votes]
-        return viterbi(evidence, self.chain)
+    def decode(
+        self, votes: Sequence[Array], window: int = 1, known: Sequence[Labels | None] = ()
+    ) -> list[Labels]:
+        """A label for each row of each (rows, classes) array, where `window` rows are a step.
 
-    def tuned(self, votes: Iterable[Array], labels: Sequence[Labels]) -> "BoutDecoder":
-        """With the weight at which `votes` give bouts as long as those of `labels`.
-
-        The votes are for other recordings, whose bouts may differ by chance or in truth. So a miss
-        is counted in standard errors, a wide one costs little more than a fair one, and a weight
-        below 1, which can erase clear bouts, is charged. Where `labels` are clips, the decoded
-        bouts are cut into clips like them. Single moments show no bout, so they get the highest
-        weight, which smooths least.
+        The bouts keep to any (steps,) labels that are `known`. A class that no label showed is
+        never chosen.
         """
-        clips = None
-        if are_clips(labels):
-            watched = (find_bouts(np.minimum(known, 0)) for known in labels)
-            clips = joined_bouts(list(watched))[1]
-            if np.median(clips) < 2:
-                return replace(self, weight=WEIGHTS[-1])
-        sample: list[Array] = []
-        for recording in votes:
-            sample.append(recording[: SAMPLE // 4])
-            if sum(map(len, sample)) >= SAMPLE:
-                break
-        wanted, error = _typical_length(labels)
+        if not self.weight:
+            return [self.adjusted(recording, window).argmax(1) for recording in votes]
+        evidence = [self.evidence(recording, window) for recording in votes]
+        found = self.bouts(evidence, window, known)
+        return [self.yielding(labels, raw) for labels, raw in zip(found, votes, strict=True)]
 
-        def cost(decoder: "BoutDecoder") -> float:
-            decoded = decoder.decode(sample) if sample else []
-            if clips is not None:
-                decoded = [_cut(found, clips) for found in decoded]
-            miss = _typical_length(decoded)[0] - wanted if sample else 0
-            return float(np.log1p((miss / error) ** 2) + min(0, np.log(decoder.weight)) ** 2)
+    def evidence(self, votes: Array, window: int) -> Array:
+        """(rows, classes) logarithms. Without a `lift`, half of each class's rarity is undone."""
+        lift, rarity = (1, 0.5) if self.lift is None else (self.lift, 0)
+        bias = np.where(self.shares > 0, -rarity * np.log(self.shares + TINY), -1e4)
+        evidence: Array = np.log(self.adjusted(votes * lift, window) + TINY) + bias
+        return evidence
 
-        return min((replace(self, weight=weight) for weight in WEIGHTS), key=cost)
+    def bouts(
+        self, evidence: Sequence[Array], window: int, known: Sequence[Labels | None] = ()
+    ) -> list[Labels]:
+        """The best bouts by the chain, step by step, with their edges moved to the best rows."""
+        steps = [self.weight * _step_means(rows, window) for rows in evidence]
+        for scores, labels in zip(steps, known, strict=False):
+            if labels is not None:
+                others = labels[:, None] != np.arange(len(self.shares))
+                scores -= CERTAIN * (others & (labels != UNANNOTATED)[:, None])
+        found = zip(viterbi(steps, self.chain), evidence, strict=True)
+        return [place_edges(labels, rows, window) for labels, rows in found]
+
+    def yielding(self, labels: Labels, votes: Array) -> Labels:
+        """Evidence beats priors: `labels`, except where the `votes` are clear."""
+        if self.lift is None or self.clear >= 1:
+            return labels
+        return overruled(labels, votes * self.lift * (self.shares > 0), self.clear)
 
     def arrays(self) -> dict[str, Array]:
-        rest = {
-            key: np.array(getattr(self, key), ndmin=1) for key in ("shares", "script", "weight")
-        }
-        return self.chain._asdict() | rest
+        keys = ["shares", "script", "weight", *([] if self.lift is None else ["lift", "clear"])]
+        return self.chain._asdict() | {key: np.array(getattr(self, key), ndmin=1) for key in keys}
 
     @classmethod
     def of(cls, arrays: Mapping[str, Array]) -> "BoutDecoder":
         chain = Chain(*(arrays[key] for key in Chain._fields))
-        return cls(chain, arrays["shares"], arrays["script"].item(), arrays["weight"].item())
+        numbers = {
+            key: arrays[key].item() for key in ("script", "weight", "clear") if key in arrays
+        }
+        return cls(chain, arrays["shares"], lift=arrays.get("lift"), **numbers)
 
 
-def _cut(labels: Labels, lengths: Labels) -> Labels:
-    """`labels` with an unannotated step after each of these lengths, over and over."""
-    ends = np.resize(lengths, len(labels)).cumsum()
-    return np.insert(labels, ends[ends < len(labels)], UNANNOTATED)
-
-
-def _typical_length(labels: Iterable[Labels]) -> tuple[float, float]:
-    """The mean log length of the bout that a step lies in, and its standard error.
-
-    Slivers, which no model finds, hardly move it.
-    """
-    _, lengths = joined_bouts([find_bouts(known) for known in labels])
-    shares, logs = lengths / lengths.sum(), np.log(lengths)
-    mean = shares @ logs
-    return mean, max(0.05, float(np.linalg.norm(shares * (logs - mean))))
+def _step_means(rows: Array, window: int) -> Array:
+    means: Array = np.add.reduceat(rows, np.arange(0, len(rows), window)) / window
+    return means
 
 
 def _transitions(bouts: Sequence[Bouts], counts: Array) -> Array:
@@ -138,16 +135,21 @@ def _transitions(bouts: Sequence[Bouts], counts: Array) -> Array:
     return result
 
 
-def _durations(kinds: Labels, logs: Array, counts: Array) -> tuple[Array, Array]:
+def _durations(
+    kinds: Labels, logs: Array, counts: Array, least_variance: float
+) -> tuple[Array, Array]:
     """A log-normal for each class, which leans on all classes as far as it has few bouts."""
     mean = (np.bincount(kinds, logs, len(counts)) + logs.mean() / 2) / (counts + 1 / 2)
     squares = np.bincount(kinds, (logs - mean[kinds]) ** 2, len(counts))
-    pooled = max(0.1, squares.sum() / max(1, len(logs) - np.count_nonzero(counts)))
-    spread = np.sqrt((squares + 4 * pooled) / (counts + 4) * (1 + 1 / (counts + 1)))
+    pooled = max(least_variance, squares.sum() / max(1, len(logs) - np.count_nonzero(counts)))
+    variance = np.maximum((squares + 4 * pooled) / (counts + 4), least_variance)
+    spread = np.sqrt(variance * (1 + 1 / (counts + 1)))
 
     z = (np.log(np.arange(1.5, LONGEST))[:, None] - mean) / spread
     chances = np.diff(ndtr(z), axis=0, prepend=0, append=1)
     beyond = np.exp(mean + spread**2 / 2 + log_ndtr(spread - z[-1]) - log_ndtr(-z[-1]))
     leave = 1 / np.maximum(beyond - LONGEST + 1, 2)
+    any_length = 1 / np.arange(1, LONGEST + 1)[:, None]
+    chances = (1 - WIDE) * chances + WIDE * any_length / any_length.sum()
     chances[-1] *= leave
     return np.log(chances + TINY), np.log1p(-leave)

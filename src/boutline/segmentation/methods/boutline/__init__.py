@@ -1,4 +1,4 @@
-"""Our own method: a committee labels the other recordings bout by bout, and learns from that."""
+"""Our own method: a committee labels the rest of a study bout by bout, and learns from that."""
 
 from typing import Annotated
 
@@ -10,12 +10,12 @@ from boutline.segmentation.method import Method
 from boutline.segmentation.methods.forest import ForestSettings
 from boutline.segmentation.settings import Count, Rate, Share
 
-REVISION = 2
+REVISION = 3
 
 
 class Boutline(Section):
-    rounds: int = Field(default=2, ge=0, le=100)
-    """How often new networks learn from the committee's labels for the unlabelled recordings."""
+    rounds: int = Field(default=1, ge=0, le=100)
+    """How often new networks learn from the committee's labels for what is not annotated."""
     layers: tuple[Annotated[int, Field(ge=1, le=9)], ...] = Field(default=(4, 8), min_length=1)
     """The layers of each network. A network of n layers sees 2ⁿ − 1 steps to either side."""
     channels: int = Field(default=64, ge=1, le=4096)
@@ -25,17 +25,19 @@ class Boutline(Section):
     rate: Rate = 3e-3
     """The highest learning rate of the networks."""
     noise: float = Field(default=0.3, ge=0)
-    """The noise that training adds to each step, and to each crop, in standard deviations."""
+    """The random offset that training adds to each crop, in standard deviations."""
     dropout: float = Field(default=0.2, ge=0, lt=1)
     """The share of the inputs, and of each layer's channels, that is hidden from a crop."""
     warp: Share = 0.3
     """A crop is played faster or slower, by a factor of up to e to this power."""
     trees: bool = True
     """Let trees, as they are set under `forest`, vote beside the networks."""
+    close_up: bool = True
+    """Let a network that sees single rows vote too, as far as it proves reliable."""
     decode: bool = True
     """Decode the labels that the committee guesses in training. It is also `decode`'s default."""
     script: bool = True
-    """If the labelled recordings follow a script, lean each prediction towards their shares."""
+    """If the labelled recordings follow a script, lean doubtful steps towards their shares."""
 
 
 class BoutlineSettings(ForestSettings, TrainingSettings):

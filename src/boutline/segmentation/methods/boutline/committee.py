@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from boutline.core.arrays import Array
-from boutline.nn.packing import Packing
+from boutline.data.labels import UNANNOTATED, Labels
 from boutline.segmentation.card import Card
+from boutline.segmentation.methods.boutline.network import Dilated
 from boutline.segmentation.methods.forest.trees import Trees
 from boutline.segmentation.step_inputs import StepInputs
 
@@ -18,67 +18,55 @@ DOUBT = 0.01
 """This much is shared among the classes of each member's vote, so that no member has a veto."""
 
 
-class Dilated(nn.Module):
-    """Residual layers of three taps, 1, 2, 4, ... steps apart."""
-
-    def __init__(self, inputs: int, channels: int, layers: int, classes: int) -> None:
-        super().__init__()
-        self.first, self.last = nn.Linear(inputs, channels), nn.Linear(channels, classes)
-        self.norms = nn.ModuleList(nn.LayerNorm(channels) for _ in range(layers))
-        self.layers = nn.ModuleList(nn.Linear(3 * channels, channels) for _ in range(layers))
-
-    def forward(self, x: Tensor, packing: Packing, dropout: float = 0) -> Tensor:
-        """(rows, classes) log-probabilities. `dropout` hides channels for a whole sequence."""
-        x = self.first(x).relu()
-        for i, (norm, layer) in enumerate(zip(self.norms, self.layers, strict=True)):
-            taps = packing.find(packing.owner, packing.time[:, None] + 2**i * np.arange(-1, 2))
-            around = norm(x).to(x.dtype).index_select(0, packing.tensor(taps.ravel()))
-            x = x + drop_channels(layer(around.view(len(x), -1)).relu(), packing, dropout)
-        scores: Tensor = self.last(x).float().log_softmax(1)
-        return scores
-
-    @torch.no_grad()
-    def scores(self, steps: Tensor) -> Tensor:
-        """(steps, classes) log-probabilities of one recording, on the host."""
-        weight = self.first.weight
-        return self.forward(steps.to(weight), Packing([len(steps)], weight.device)).cpu()
-
-
-def drop_channels(x: Tensor, packing: Packing, share: float) -> Tensor:
-    if not share:
-        return x
-    kept = nn.functional.dropout(x.new_ones(len(packing.lengths), x.shape[1]), share)
-    return x * kept.index_select(0, packing.tensor(packing.owner))
-
-
 @dataclass(frozen=True, eq=False)
 class Committee:
+    """Members that see the context of a step, and one that sees only the rows around a row."""
+
     name = "committee"
 
     inputs: StepInputs
     networks: Sequence[Dilated]
     trees: Trees | None
+    close_up: Dilated | None = None
+    """The network of rows. Without it, the committee votes step by step."""
+    trust: Tensor | None = None
+    """(classes,): the close-up's share of the vote for each class."""
 
     def probabilities(self, features: Tensor, window: int) -> Tensor:
+        if self.trust is None:
+            steps = self.inputs(features, window)
+            return self.in_context(steps, self.ask_trees(steps))
+        return blend(*self.both_views(features, window), self.trust)
+
+    def both_views(self, features: Tensor, window: int) -> tuple[Tensor, Tensor]:
+        """(rows, classes) votes: in context, with straight lines between steps, and close up."""
         steps = self.inputs(features, window)
-        return torch.from_numpy(self.vote(steps, self.ask_trees(steps)))
+        votes = self.in_context(steps, self.ask_trees(steps)).T[None]
+        wide = nn.functional.interpolate(votes, scale_factor=window, mode="linear")
+        return wide[0].T[: len(features)], self.ask_close_up(features)
+
+    def in_context(self, steps: Tensor, tree_votes: Tensor | None) -> Tensor:
+        """(steps, classes): the members' geometric mean. Training asks the trees only once."""
+        members = [network.probabilities(steps) for network in self.networks]
+        votes = torch.stack(members if tree_votes is None else [*members, tree_votes])
+        return _doubted(votes).log().mean(0).softmax(1)
 
     def ask_trees(self, steps: Tensor) -> Tensor | None:
         return self.trees.probabilities(steps, 1) if self.trees else None
 
-    def vote(self, steps: Tensor, tree_votes: Tensor | None) -> Array:
-        """(steps, classes): the members' geometric mean. Training asks the trees only once."""
-        members = [network.scores(steps).exp() for network in self.networks]
-        votes = torch.stack(members if tree_votes is None else [*members, tree_votes])
-        return (votes + DOUBT / votes.shape[2]).log().mean(0).softmax(1).numpy()
+    def ask_close_up(self, features: Tensor) -> Tensor:
+        assert self.close_up
+        return _doubted(self.close_up.probabilities(self.inputs.rows(features))) / (1 + DOUBT)
 
     def state_dict(self) -> dict[str, Tensor]:
         parts = {
             "inputs": vars(self.inputs),
             "networks": nn.ModuleList(self.networks).state_dict(),
             "trees": self.trees.state_dict() if self.trees else {},
+            "close_up": self.close_up.state_dict() if self.close_up else {},
         }
-        return {f"{part}.{key}": value for part in parts for key, value in parts[part].items()}
+        state = {f"{part}.{key}": value for part in parts for key, value in parts[part].items()}
+        return state if self.trust is None else state | {"trust": self.trust}
 
     @classmethod
     def load(cls, weights: Mapping[str, Tensor], card: Card, device: torch.device) -> Self:
@@ -87,9 +75,33 @@ class Committee:
 
         networks: list[Dilated] = []
         while state := part(f"networks.{len(networks)}."):
-            channels, inputs = state["first.weight"].shape
-            layers = sum(key.startswith("norms.") for key in state) // 2
-            networks.append(Dilated(inputs, channels, layers, len(card.classes)).to(device))
-            networks[-1].load_state_dict(state)
+            networks.append(Dilated.of(state).to(device))
         trees = Trees.load(nodes, card, device) if (nodes := part("trees.")) else None
-        return cls(StepInputs(**part("inputs.")), networks, trees)
+        close_up = Dilated.of(state).to(device) if (state := part("close_up.")) else None
+        return cls(StepInputs(**part("inputs.")), networks, trees, close_up, weights.get("trust"))
+
+
+def blend(wide: Tensor, close: Tensor, trust: Tensor) -> Tensor:
+    """The geometric mean of two (time, classes) votes, of which `close` has the share `trust`."""
+    return torch.lerp(wide.log(), close.log(), trust).softmax(1)
+
+
+def earned_trust(
+    views: Sequence[tuple[Tensor, Tensor]], labels: Sequence[Labels], classes: int
+) -> Tensor:
+    """(classes,): the close-up's share in the mix of `both_views` that best fits held-out `labels`.
+
+    It is the least-squares solution. Where both views are right throughout, the close-up gets all
+    the trust, since it cannot have learnt how long bouts last or in which order they come.
+    """
+    along, spread = torch.ones(classes), torch.ones(classes)
+    for (wide, close), known in zip(views, labels, strict=True):
+        rows = np.flatnonzero(known != UNANNOTATED)
+        truth = nn.functional.one_hot(torch.from_numpy(known[rows]).long(), classes)
+        gap, miss = close[rows] - wide[rows], truth - wide[rows]
+        along, spread = along + (gap * miss).sum(0), spread + gap.square().sum(0)
+    return (along / spread).clamp(0, 1)
+
+
+def _doubted(votes: Tensor) -> Tensor:
+    return votes + DOUBT / votes.shape[-1]

@@ -1,0 +1,199 @@
+"""The committee's small network, and how it learns from crops of the recordings."""
+
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from boutline.core.arrays import Array
+from boutline.data.labels import UNANNOTATED, Labels
+from boutline.nn.losses import cross_entropy
+from boutline.nn.trainer import Group, Stage, one_cycle
+from boutline.segmentation.context import Context
+from boutline.segmentation.methods.boutline import BoutlineSettings
+
+STRETCH = 8192
+"""A recording is predicted this many places at a time, which bounds the memory."""
+PLACES = 1024
+"""The places in a batch. A place is a step, or for the network of rows a row."""
+BATCHES = 10
+"""The batches in an epoch."""
+TRUE_SHARE = 0.15
+"""At least this share of the crops lies around a true label, however many labels are guessed."""
+
+
+class Dilated(nn.Module):
+    """Residual layers of three taps, 1, 2, 4, ... places apart."""
+
+    def __init__(self, inputs: int, channels: int, layers: int, classes: int) -> None:
+        super().__init__()
+        self.first, self.last = nn.Linear(inputs, channels), nn.Linear(channels, classes)
+        self.norms = nn.ModuleList(nn.LayerNorm(channels) for _ in range(layers))
+        self.layers = nn.ModuleList(nn.Linear(3 * channels, channels) for _ in range(layers))
+
+    @classmethod
+    def of(cls, state: Mapping[str, Tensor]) -> Self:
+        """The network whose `state_dict` was `state`."""
+        channels, inputs = state["first.weight"].shape
+        layers = sum(key.startswith("norms.") for key in state) // 2
+        network = cls(inputs, channels, layers, len(state["last.bias"]))
+        network.load_state_dict(state)
+        return network
+
+    def forward(self, x: Tensor, dropout: float = 0) -> Tensor:
+        """(crops, time, classes) log-probabilities of (crops, time, inputs) `x`."""
+        x = self.first(x).relu()
+        time, sides = (
+            torch.arange(x.shape[1], device=x.device),
+            torch.arange(-1, 2, device=x.device),
+        )
+        for i, (norm, layer) in enumerate(zip(self.norms, self.layers, strict=True)):
+            taps = time[:, None].add(sides, alpha=2**i).clamp_(0, len(time) - 1)
+            around = norm(x).to(x.dtype).index_select(1, taps.ravel())
+            x = x + drop_channels(layer(around.view(*x.shape[:2], -1)).relu(), dropout)
+        scores: Tensor = self.last(x).float().log_softmax(2)
+        return scores
+
+    @torch.no_grad()
+    def probabilities(self, x: Tensor) -> Tensor:
+        """(time, classes) for the (time, inputs) of one recording, on the host."""
+        weight, margin, parts = self.first.weight, 2 ** len(self.layers), []
+        for start in range(0, len(x), STRETCH):
+            before = min(start, margin)
+            stretch = x[start - before : start + STRETCH + margin].to(weight)
+            parts.append(self.forward(stretch[None])[0, before : before + STRETCH].exp().cpu())
+        return torch.cat(parts)
+
+
+def drop_channels(x: Tensor, share: float) -> Tensor:
+    """Hide a share of the channels of each crop, for its whole length."""
+    return x * nn.functional.dropout(torch.ones_like(x[:, :1]), share) if share else x
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The size of one network, and how it is trained."""
+
+    updates: float
+    rate: float
+    dropout: float
+    layers: int = 1
+    spliced: float = 0.0
+    """The share of the batches whose crops are joined from short pieces of any order."""
+
+    @property
+    def crop(self) -> int:
+        """The length of a crop: twice what the network sees, or else a quarter of a batch."""
+        return min(2 ** (self.layers + 2), PLACES // 4)
+
+
+class Batch(NamedTuple):
+    inputs: Tensor
+    """(crops, time, dim)."""
+    labels: Tensor
+    """(crops, time)."""
+
+
+class Crops:
+    """All recordings that have `known` or `guessed` labels, end to end, to cut crops from."""
+
+    def __init__(
+        self,
+        inputs: Mapping[str, Tensor],
+        known: Mapping[str, Labels],
+        guessed: Mapping[str, Labels],
+        device: torch.device,
+    ) -> None:
+        names = sorted({*known, *guessed})
+        self.inputs = torch.cat([inputs[name] for name in names]).to(device)
+        self.lengths = np.array([len(inputs[name]) for name in names])
+        self.ends = np.cumsum(self.lengths)
+
+        def joined(labels: Mapping[str, Labels]) -> Labels:
+            parts = [labels.get(name, np.full(len(inputs[name]), UNANNOTATED)) for name in names]
+            return np.concatenate(parts).astype(np.int64)
+
+        truth = joined(known)
+        self.labels = np.where(truth == UNANNOTATED, joined(guessed), truth)
+        self.true_places = np.flatnonzero(truth != UNANNOTATED)
+        self.labelled_places = np.flatnonzero(self.labels != UNANNOTATED)
+        kinds = truth[self.true_places]
+        self.evenly = np.cumsum(np.bincount(kinds)[kinds] ** -0.5)
+        """Cumulative odds of the true places, which give a rare class more than its share."""
+
+    def epoch(self, lesson: Lesson, warp: float, rng: np.random.Generator) -> Iterator[Batch]:
+        for _ in range(BATCHES):
+            if rng.random() < lesson.spliced:
+                piece = min(lesson.crop, 2 ** int(rng.integers(1, 5)))
+                odds = rng.random(PLACES // piece) * self.evenly[-1]
+                centres = self.true_places[np.searchsorted(self.evenly, odds)]
+            else:
+                piece, count = lesson.crop, PLACES // lesson.crop
+                true, labelled = (
+                    rng.choice(p, count) for p in (self.true_places, self.labelled_places)
+                )
+                centres = np.where(rng.random(count) < TRUE_SHARE, true, labelled)
+            cut = np.stack(self._pieces(centres, piece, warp, rng)).reshape(2, -1, lesson.crop)
+            places, labels = torch.from_numpy(cut).to(self.inputs.device, non_blocking=True)
+            yield Batch(self.inputs[places], labels)
+
+    def _pieces(
+        self, centres: Array, length: int, warp: float, rng: np.random.Generator
+    ) -> tuple[Array, Labels]:
+        """(centres, length) places and labels around each centre, played faster or slower.
+
+        A recording that is too short repeats its last place, without a label.
+        """
+        recordings = np.searchsorted(self.ends, centres, "right")
+        ends, lengths = self.ends[recordings], self.lengths[recordings]
+        speeds = np.exp(rng.uniform(-warp, warp, len(centres)))
+        spans = np.minimum(length * speeds, lengths)
+        starts = np.clip(
+            centres + 0.5 - rng.random(len(centres)) * spans, ends - lengths, ends - spans
+        )
+        wanted = (starts[:, None] + speeds[:, None] * (np.arange(length) + 0.5)).astype(np.int64)
+        places = np.minimum(wanted, ends[:, None] - 1)
+        return places, np.where(places == wanted, self.labels[places], UNANNOTATED)
+
+
+def train_network(
+    name: str,
+    crops: Crops,
+    lesson: Lesson,
+    classes: int,
+    settings: BoutlineSettings,
+    context: Context,
+) -> Dilated:
+    """Each network starts afresh, so that it does not inherit its teacher's mistakes twice."""
+    torch.manual_seed(zlib.crc32(name.encode(), context.seed))
+    network = Dilated(crops.inputs.shape[1], settings.boutline.channels, lesson.layers, classes)
+    trainer = context.trainer(network.to(crops.inputs.device), settings, name)
+    trainer.run(crop_stage(name, network, crops, lesson, settings))
+    trainer.save_finished()
+    return network
+
+
+def crop_stage(
+    name: str, network: Dilated, crops: Crops, lesson: Lesson, settings: BoutlineSettings
+) -> Stage[Batch]:
+    """Cross-entropy on crops that are disturbed by an offset, dropout and changes of speed."""
+    options = settings.boutline
+
+    def loss(batch: Batch, _: np.random.Generator) -> Tensor:
+        x = drop_channels(batch.inputs.float(), lesson.dropout)
+        x = x + options.noise * torch.randn_like(x[:, :1])
+        return cross_entropy(network(x, lesson.dropout).flatten(0, 1), batch.labels.ravel())
+
+    return Stage(
+        name,
+        epochs=settings.scaled(math.ceil(lesson.updates / BATCHES)),
+        batches=lambda rng: crops.epoch(lesson, options.warp, rng),
+        loss=loss,
+        groups=[Group(list(network.parameters()), lesson.rate, one_cycle)],
+        weight_decay=settings.weight_decay,
+    )
