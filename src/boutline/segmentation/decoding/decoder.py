@@ -41,7 +41,7 @@ class BoutDecoder:
     weight: float = 0.0
     """The weight of the votes against the chain. At 0, each takes its best class."""
     lift: Array | None = None
-    """(classes,) factors on the votes, which make up for a class's rarity. Format 1 had none."""
+    """(classes,) factors that make up for a class's rarity. If None, the root of its rarity."""
     clear: float = 1.0
     """A vote above this overrules the chain and the script."""
 
@@ -81,10 +81,12 @@ class BoutDecoder:
         return [self.yielding(labels, raw) for labels, raw in zip(found, votes, strict=True)]
 
     def evidence(self, votes: Array, window: int) -> Array:
-        """(rows, classes) logarithms. Without a `lift`, half of each class's rarity is undone."""
-        lift, rarity = (1, 0.5) if self.lift is None else (self.lift, 0)
-        bias = np.where(self.shares > 0, -rarity * np.log(self.shares + TINY), -1e4)
-        evidence: Array = np.log(self.adjusted(votes * lift, window) + TINY) + bias
+        """(rows, classes) logarithms. Half of the lift follows the script, which would undo it."""
+        before, after = np.ones(1, votes.dtype), (self.shares + TINY) ** -0.5
+        if self.lift is not None:
+            before = after = self.lift**0.5
+        bias = np.where(self.shares > 0, np.log(after), -1e4)
+        evidence: Array = np.log(self.adjusted(votes * before, window) + TINY) + bias
         return evidence
 
     def bouts(

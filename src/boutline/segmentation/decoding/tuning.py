@@ -43,9 +43,9 @@ TOLERANCE = 0.5
 MISS = 20.0
 """The points of F1 that it costs for bouts to be too long or too short by a factor of e."""
 DOUBTFUL = 0.2
-"""A script is used only if more than this share of the held-out votes is wrong."""
+"""Votes are doubtful if more than this share of them is wrong. Only then is a script used."""
 MOST_LIFT = 50.0
-"""It keeps a rare class from being lifted above a clear vote for another."""
+"""The limit for doubtful votes. It falls to 1 as the votes become reliable."""
 
 Part = dict[str, Labels]
 
@@ -155,7 +155,8 @@ def _lift(shares: Array, truth: Labels, found: Labels) -> Array:
     )
     doubt = 1 - 2 * right / (true + said).clip(1)
     rarity = shares.max() / np.where(shares > 0, shares, shares.max())
-    lift: Array = np.minimum(rarity**doubt, MOST_LIFT)
+    most = np.interp((truth != found).mean(), [0, DOUBTFUL], [1, MOST_LIFT])
+    lift: Array = np.minimum(rarity**doubt, most)
     return lift
 
 

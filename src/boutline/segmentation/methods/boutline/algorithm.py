@@ -22,10 +22,10 @@ def fit(
     options, window = settings.boutline, corpus.window
     school = School.of(corpus, labels, settings, context)
 
-    # 1. Committees that each do without a third of the labels vote on that third.
-    views, truths = [], list[Labels]()
+    # 1. Committees that each do without a third of the labels, and train briefly, vote on it.
+    views, truths, hasty = [], list[Labels](), replace(school, effort=0.5)
     for number, (taught, held) in enumerate(thirds(labels, window), 1):
-        committee = school.committee(f"trial {number}", taught)
+        committee = hasty.committee(f"trial {number}", taught)
         views += [committee.both_views(corpus.features[name], window) for name in held]
         truths += held.values()
 

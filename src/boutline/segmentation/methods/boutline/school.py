@@ -1,5 +1,6 @@
 """Training the members of a committee."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -33,6 +34,8 @@ class School:
     inputs: StepInputs
     steps: Mapping[str, Tensor]
     """(steps, 2 × dim) for the recordings that training uses."""
+    effort: float = 1.0
+    """Multiplies the networks' updates and the number of trees."""
 
     @classmethod
     def of(
@@ -52,7 +55,10 @@ class School:
         """One that has learnt these (rows,) labels and no others."""
         settings, known, trees = self.settings, self.pooled(labels), None
         if settings.boutline.trees:
-            arguments = self.corpus.classes, settings.forest, self.context.seed, MOST_TREE_STEPS
+            forest = settings.forest.changed(
+                {"trees": math.ceil(self.effort * settings.forest.trees)}
+            )
+            arguments = self.corpus.classes, forest, self.context.seed, MOST_TREE_STEPS
             trees = grow_trees(self.steps, known, 1, *arguments)
         close_up = self._close_up(f"{name}, close-up", labels, known)
         return Committee(self.inputs, self.networks(name, known, {}), trees, close_up)
@@ -99,7 +105,7 @@ class School:
     def _lesson(self, known: Mapping[str, Labels]) -> Lesson:
         options = self.settings.boutline
         steps = sum(int((labels != UNANNOTATED).sum()) for labels in known.values())
-        updates = options.updates * max(1, steps / FEW_STEPS) ** (2 / 3)
+        updates = self.effort * options.updates * max(1, steps / FEW_STEPS) ** (2 / 3)
         return Lesson(updates, options.rate, options.dropout)
 
     def _train(self, name: str, crops: Crops, lesson: Lesson) -> Dilated:
