@@ -21,6 +21,7 @@ settings:
     { epochs: 15, grid: 12, iterations: 2, batch: 8, rate: 0.005, head_rate: 0.03, factor: 1, head_factor: 1 }
   refine: &refine { epochs: 2, grid: 12, batch: 8 }
   supervised: { epochs: 60, rate: 0.01, batch: 8 }
+  boutline: { updates: 60 }
   consistency: { epochs: 8, rate: 0.01 }
   icc: { pretrain: *pretrain }
   icc_stages: { classify: *classify, refine: *refine }

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from boutline.data.labels import find_bouts
+from boutline.metrics.conclusions import conclusions
 from boutline.metrics.segments import METRICS, edit_score, hits, score
 
 
@@ -81,3 +82,23 @@ def test_the_command_matches_the_benchmarks_own_scorer(real_data, cli):
         assert status == 0
         for key in METRICS:
             assert json.loads(out)[key] == pytest.approx(case[key], abs=1e-3)
+
+
+def test_conclusions_by_hand():
+    def recording(frames, bouts=1):
+        return np.concatenate([[1] * (frames // bouts) + [0] * ((20 - frames) // bouts)] * bouts)
+
+    pairs = [(recording(t), recording(p, 2)) for t, p in [(2, 4), (4, 8), (10, 8), (12, 12)]]
+    found = {key: values[1] for key, values in conclusions(pairs, 3).items()}
+    # The halves differ by 8 with variances of 1 and 1, and are predicted 4 apart with 4 and 4.
+    r = np.corrcoef([2, 4, 10, 12], [4, 8, 8, 12])[0, 1]
+    expected = {
+        "time_error": 400 / 28,
+        "count_error": 100,
+        "correlation": 100 * r,
+        "effect_kept": 25,
+    }
+    assert found == pytest.approx(expected)
+    assert np.isnan([values[2] for values in conclusions(pairs, 3).values()]).all()
+    blind = conclusions([(truth, 0 * truth) for truth, _ in pairs], 2)
+    assert [values[1] for values in blind.values()] == [100, 100, 0, 0]

@@ -10,6 +10,7 @@ from boutline.core.errors import InputError
 from boutline.data.labels import (
     bout_lengths,
     fill_steps,
+    mean_bout_length,
     pool_labels,
     resample_labels,
 )
@@ -74,8 +75,16 @@ def test_a_cut_bout_is_not_taken_for_a_whole_one():
     whole = np.arange(40_000) // 40 % 2
     clips = np.where(np.arange(40_000) % 97 < 8, whole, -1)
     assert bout_lengths([clips]).mean() == pytest.approx(40, rel=0.2)
-    likeliest = BoutDecoder.fit([clips], 2).chain[2].argmax(0) + 1
-    assert all(25 <= length <= 50 for length in likeliest)
+    medians = (np.exp(BoutDecoder.fit([clips], 2).chain.durations).cumsum(0) < 0.5).sum(0) + 1
+    assert all(25 <= length <= 50 for length in medians)
+
+
+@pytest.mark.parametrize("bout", [20, 100])
+def test_single_moments_show_how_long_bouts_last(bout):
+    rng = np.random.default_rng(0)
+    whole = np.repeat(rng.integers(1, 6, 2000).cumsum() % 6, rng.geometric(1 / bout, 2000))
+    moments = np.where(rng.random(len(whole)) < 1 / 60, whole, -1)
+    assert mean_bout_length([moments]) == pytest.approx(bout, rel=0.2)
 
 
 def test_inspect_drafts_the_tracks_that_an_overlap_needs(study, bouts_of, cli):

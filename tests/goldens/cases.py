@@ -27,6 +27,7 @@ from boutline.metrics import boundaries, segments
 from boutline.nn import backbones
 from boutline.nn.trainer import Trainer
 from boutline.segmentation import decoding
+from boutline.segmentation.clips import choose_clips
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.fitting import run_method
@@ -36,7 +37,7 @@ from boutline.segmentation.registry import METHODS, PRETRAININGS
 from workflow_scripts.datasets import folder as folder_source
 from workflow_scripts.datasets import simulated
 from workflow_scripts.engine.config import DatasetConfig
-from workflow_scripts.engine.planner import PROBE_REVISION
+from workflow_scripts.engine.planner import CLIPS_REVISION, PROBE_REVISION
 
 STAGE = {"epochs": 3, "grid": 6}
 CLASSIFY = {**STAGE, "iterations": 2, "rate": 1e-4, "head_rate": 0.03}
@@ -230,6 +231,14 @@ def decoded():
     return numbers
 
 
+def suggested_clips():
+    with TemporaryDirectory() as folder:
+        dataset = dataset_in(folder)
+        blank = [dataset.read(name, labels=False) for name in dataset.names]
+        chosen = choose_clips(blank, dataset, 3, 4) + choose_clips(blank, dataset, 0, 4)
+    return {"recordings": [int(c.name[3:]) for c in chosen], "starts": [c.start_s for c in chosen]}
+
+
 def defaults(settings):
     return settings().model_dump(mode="json")
 
@@ -261,6 +270,7 @@ def goldens():
             simulated.REVISION, defaults(simulated.Options), simulated_source, 1e-5
         ),
         "probe": Golden(PROBE_REVISION, {}, probe, 1e-2),
+        "clips": Golden(CLIPS_REVISION, {}, suggested_clips, 0),
         "subsets": Golden(subsets.REVISION, {}, labelled_subsets, 0),
         "metrics": Golden(segments.REVISION, {}, metrics, 1e-5),
     }

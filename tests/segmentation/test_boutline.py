@@ -9,15 +9,24 @@ from safetensors.numpy import load_file, save_file
 
 import boutline
 from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
+from boutline.data.labels import Track
+from boutline.data.recipe import Recipe
 from boutline.metrics.segments import score
-from boutline.nn.packing import Packing
 from boutline.nn.trainer import Trainer
 from boutline.segmentation import step_inputs
-from boutline.segmentation.decoding import tuning
-from boutline.segmentation.decoding.decoder import BoutDecoder
-from boutline.segmentation.methods.boutline import BoutlineSettings, algorithm
-from boutline.segmentation.methods.boutline.algorithm import ROWS, Crops, crop_stage
-from boutline.segmentation.methods.boutline.committee import Dilated
+from boutline.segmentation.context import Context
+from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.methods.boutline import BoutlineSettings, school
+from boutline.segmentation.methods.boutline import network as networks
+from boutline.segmentation.methods.boutline.committee import earned_trust
+from boutline.segmentation.methods.boutline.network import (
+    PLACES,
+    Crops,
+    Dilated,
+    Lesson,
+    crop_stage,
+)
+from boutline.segmentation.methods.boutline.school import School
 from boutline.segmentation.step_inputs import StepInputs
 
 
@@ -29,7 +38,7 @@ def test_step_inputs_by_hand(monkeypatch):
     assert steps.numpy() == pytest.approx(expected, abs=2e-3)
 
 
-def test_the_network_is_plain_dilated_convolutions_alone_or_packed():
+def test_the_network_is_plain_dilated_convolutions_also_in_stretches(monkeypatch):
     torch.manual_seed(0)
     network, recordings = Dilated(3, 8, 3, 4), [torch.randn(n, 3) for n in (1, 5, 30)]
 
@@ -41,11 +50,12 @@ def test_the_network_is_plain_dilated_convolutions_alone_or_packed():
             x = x + torch.conv1d(padded, weight, layer.bias, dilation=2**i).T.relu()
         return network.last(x).log_softmax(1)
 
-    packed = network(torch.cat(recordings), Packing([1, 5, 30], torch.device("cpu")))
-    torch.testing.assert_close(packed, torch.cat([plain(x) for x in recordings]))
+    monkeypatch.setattr(networks, "STRETCH", 7)
+    for x in recordings:
+        torch.testing.assert_close(network.probabilities(x), plain(x).exp())
 
 
-def stage_of(network):
+def stage_of(network, spliced=0):
     """Each step holds its recording's number and its own place."""
     lengths = {"a": 700, "b": 40, "c": 300}
     steps = {
@@ -54,17 +64,34 @@ def stage_of(network):
     }
     known = {"a": np.where(np.arange(700) < 10, 1, -1), "b": np.full(40, 2)}
     crops = Crops(steps, known, {"b": np.zeros(40, int)}, network.first.weight.device)
-    return crop_stage("test", network, crops, BoutlineSettings())
+    lesson = Lesson(10, 0.01, 0.2, layers=4, spliced=spliced)
+    return crop_stage("test", network, crops, lesson, BoutlineSettings())
 
 
 def test_crops_keep_to_one_recording_and_to_true_labels():
     for batch in stage_of(Dilated(2, 4, 2, 3)).batches(np.random.default_rng(0)):
-        assert batch.packing.rows == len(batch.steps) == ROWS
-        for crop in batch.steps.split(batch.packing.lengths.tolist()):
-            assert len(crop[:, 0].unique()) == 1 and (crop[:, 1].diff() >= 0).all()
-        owner, place = batch.steps.T
-        assert not (owner == 2).any()
+        owner, place = batch.inputs.unbind(2)
+        assert batch.labels.shape == (PLACES // 64, 64) and not (owner == 2).any()
+        assert (owner == owner[:, :1]).all() and (place.diff() >= 0).all()
+        expected = torch.where(owner == 1, 2, torch.where(place < 10, 1, -1))
+        past_the_end = (owner == 1) & (place == 39) & (batch.labels == -1)
+        assert ((batch.labels == expected) | past_the_end).all()
+
+
+def test_spliced_crops_join_recordings_and_keep_their_labels():
+    for batch in stage_of(Dilated(2, 4, 2, 3), spliced=1).batches(np.random.default_rng(0)):
+        owner, place = batch.inputs.unbind(2)
+        assert (owner.diff() != 0).any()
         assert torch.equal(batch.labels, torch.where(owner == 1, 2, torch.where(place < 10, 1, -1)))
+
+
+def test_trust_by_hand():
+    truth = np.array([0, 1, -1] * 50)
+    right, unsure = torch.eye(2)[truth], torch.full((150, 2), 0.5)
+    # Fifty rows of each class, each with a gap of a half, and one more that favours the close-up.
+    assert earned_trust([(unsure, right)], [truth], 2).tolist() == [1, 1]
+    assert earned_trust([(right, unsure)], [truth], 2).tolist() == pytest.approx([1 / 26] * 2)
+    assert earned_trust([(right, right)], [truth], 2).tolist() == [1, 1]
 
 
 def test_an_update_never_waits_for_the_device():
@@ -73,33 +100,52 @@ def test_an_update_never_waits_for_the_device():
     assert Trainer(network, 0).update(stage, next(stage.batches(rng)), rng, optimiser).is_meta
 
 
-@pytest.mark.parametrize(
-    ("labelled", "rounds", "tuned_on"),
-    [(2, [(2, 0), (2, 6), (2, 6)], 6), (7, [(5, 0), (7, 0)], 3), (8, [(5, 0), (8, 0)], 3)],
-)
-def test_smoothing_is_tuned_on_unseen_recordings_and_all_labels_are_used(
-    dataset, quick, monkeypatch, labelled, rounds, tuned_on
+@pytest.fixture
+def taught(monkeypatch):
+    """The (known, guessed) labels of each pair of networks that is trained, by its name."""
+    seen, networks = {}, School.networks
+
+    def spy(self, name, known, guessed):
+        seen[name] = known, guessed
+        return networks(self, name, known, guessed)
+
+    monkeypatch.setattr(School, "networks", spy)
+    return seen
+
+
+def annotated(labels):
+    return sum(int((known >= 0).sum()) for known in labels.values())
+
+
+@pytest.mark.parametrize(("labelled", "guessed"), [(2, [6]), (7, []), (8, [])])
+def test_trials_do_without_a_third_and_all_labels_are_used(
+    dataset, quick, taught, labelled, guessed
 ):
-    tuned, seen, counts = BoutDecoder.tuned, [], set()
-
-    def spy(steps, known, guessed, device):
-        seen.append((len(known), len(guessed)))
-        return Crops(steps, known, guessed, device)
-
-    monkeypatch.setattr(algorithm, "Crops", spy)
-    monkeypatch.setattr(BoutDecoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
-    boutline.train(dataset, labelled=labelled, settings=quick | {"schedule": 0.1}, estimate=False)
-    assert (seen, counts) == (rounds, {tuned_on})
+    boutline.train(dataset, labelled=labelled, settings=quick, estimate=False)
+    known = taught["round 0"][0]
+    trials = [annotated(taught[f"trial {n}"][0]) for n in (1, 2, 3)]
+    assert len(known) == labelled and sum(trials) == 2 * annotated(known)
+    assert [len(guesses) for _, guesses in taught.values() if guesses] == guessed
 
 
-def test_a_large_pool_is_thinned(dataset, quick, monkeypatch):
-    tuned, counts = BoutDecoder.tuned, set()
-    monkeypatch.setattr(BoutDecoder, "tuned", lambda s, v, y: counts.add(len(v)) or tuned(s, v, y))
-    monkeypatch.setattr(
-        tuning, "MOST_UNLABELLED_STEPS", 300
-    )  # of some 450 steps, in six recordings
+def test_the_rest_of_a_recording_with_clips_is_guessed_but_not_its_untracked_part(quick, taught):
+    recordings = list(simulate([400] * 3, 6, 3, bout=40, noise=0.3))
+    clips = {r.name: np.where(np.arange(400) % 50 < 8, r.labels, -1) for r in recordings}
+    lost = (np.arange(400) >= 108) & (np.arange(400) < 150)
+    recordings[0] = replace(recordings[0], tracked=~lost, fps=2)
+    segmenter = boutline.Segmenter(settings=quick)
+    settings = segmenter.resolved_settings()[0]
+    corpus = Corpus.of(recordings, Track(class_names(3)), Recipe(width=6), settings)
+    segmenter.fit_corpus(corpus, clips, Context())
+    known, guessed = taught["round 1"]
+    assert [int((labels < 0).sum()) for labels in guessed.values()] == [21, 0, 0]
+    assert all((guessed[n] == known[n])[known[n] >= 0].mean() > 0.95 for n in clips)
+
+
+def test_a_large_pool_is_thinned(dataset, quick, taught, monkeypatch):
+    monkeypatch.setattr(school, "MOST_UNLABELLED_STEPS", 300)  # of some 450, in six recordings
     boutline.train(dataset, labelled=2, settings=quick, estimate=False)
-    assert counts == {3}
+    assert len(taught["round 1"][1]) == 3
 
 
 def test_it_is_the_default_and_beats_its_trees_on_wide_noisy_features(tmp_path):
@@ -113,7 +159,7 @@ def test_it_is_the_default_and_beats_its_trees_on_wide_noisy_features(tmp_path):
     assert scores["boutline"]["f1_50"] > max(60, scores["forest"]["f1_50"] + 15)
 
 
-@pytest.mark.parametrize("part", ["trees", "decode", "script"])
+@pytest.mark.parametrize("part", ["trees", "decode", "script", "close_up"])
 def test_each_part_can_go(dataset, quick, tmp_path, part):
     settings = quick | {f"boutline.{part}": False}
     model = boutline.train(dataset, tmp_path / "model", split=1, labelled=2, settings=settings)
@@ -121,6 +167,7 @@ def test_each_part_can_go(dataset, quick, tmp_path, part):
     assert loaded.fingerprint == model.fingerprint
     committee, found = loaded.predictor, loaded.predict(dataset.read("sim000"))
     assert (committee.trees is None) == (part == "trees")
+    assert (not committee.trust.any()) == (part == "close_up")
     assert (loaded.decoder.weight == 0) == (part == "decode")
     assert part != "decode" or np.array_equal(found.labels, found.probabilities.argmax(1))
 

@@ -6,10 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boutline.data.benchmarks.simulated import simulate_labels
-from boutline.data.labels import find_bouts
+from boutline.data.labels import find_bouts, pool_labels
 from boutline.metrics.segments import score
-from boutline.segmentation.decoding.decoder import LONGEST, BoutDecoder
+from boutline.segmentation.decoding import tuning
+from boutline.segmentation.decoding.decoder import LONGEST, WIDE, BoutDecoder
+from boutline.segmentation.decoding.edges import overruled, place_edges
 from boutline.segmentation.decoding.script import MOST, balance, script_length
+from boutline.segmentation.decoding.tuning import HeldOut, thirds, tuned
 from boutline.segmentation.decoding.viterbi import Chain, viterbi
 
 
@@ -55,7 +58,9 @@ def test_durations_sum_to_one_and_have_the_labelled_mean(bout):
     assert len(chain.durations) == LONGEST
     assert chances.sum(0) == pytest.approx([1, 1], abs=1e-3)
     mean = len(labels) / len(find_bouts(labels).labels)
-    assert np.arange(1, len(chances) + 1) @ chances == pytest.approx([mean] * 2, rel=0.1)
+    any_length = LONGEST / np.sum(1 / np.arange(1, LONGEST + 1))
+    expected = (1 - WIDE) * mean + WIDE * any_length
+    assert np.arange(1, len(chances) + 1) @ chances == pytest.approx([expected] * 2, rel=0.1)
 
 
 def votes_for(labels, noise, rng, blur=1):
@@ -66,27 +71,71 @@ def votes_for(labels, noise, rng, blur=1):
     return np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
 
 
+def tuned_on(labelled, noise, rng):
+    trials = [HeldOut(votes_for(each, noise, rng), each) for each in labelled]
+    return tuned(BoutDecoder.fit(labelled, 3), trials)
+
+
 def test_smoothing_adapts_to_the_votes():
     rng = np.random.default_rng(0)
     labelled, others = ([simulate_labels(900, 3, 30, rng) for _ in range(3)] for _ in range(2))
     weights = []
     for noise in (0.5, 8):
         votes = [votes_for(each, noise, rng) for each in others]
-        decoder = BoutDecoder.fit(labelled, 3).tuned(votes, labelled)
+        decoder = tuned_on(labelled, noise, rng)
         assert score(zip(others, decoder.decode(votes), strict=True))["f1_50"] > 85
         weights.append(decoder.weight)
     assert score(zip(others, (each.argmax(1) for each in votes), strict=True))["f1_50"] < 10
     assert weights[1] < 1 <= weights[0]
 
 
-@pytest.mark.parametrize("bout", [12, 60, 3000])
+@pytest.mark.parametrize("bout", [3, 12, 60, 3000])
 def test_clear_bouts_survive_being_unlike_the_labelled_ones(bout):
     rng = np.random.default_rng(0)
     labelled = [simulate_labels(900, 3, 25, rng) for _ in range(3)]
     other = simulate_labels(9000, 3, bout, rng)
     votes = [votes_for(other, 0.1, rng)]
-    (found,) = BoutDecoder.fit(labelled, 3).tuned(votes, labelled).decode(votes)
+    (found,) = tuned_on(labelled, 0.1, rng).decode(votes)
     assert score([(other, found)])["f1_50"] > 98
+
+
+def test_thirds_part_the_labels_and_stop_when_there_are_enough(monkeypatch):
+    labels = {"a": np.array([0, 0, -1, -1, 1, 1, 1, 1]), "b": np.array([2] * 6)}
+    held = [{n: y.tolist() for n, y in part.items()} for _, part in thirds(labels, 2)]
+    assert held == [
+        {"a": [-1] * 6 + [1, 1], "b": [2, 2] + [-1] * 4},
+        {"a": [0, 0, -1, -1, 1, 1, -1, -1]},
+        {"b": [-1, -1, 2, 2, 2, 2]},
+    ]
+    for taught, part in thirds(labels, 2):
+        assert all((taught[n][y >= 0] == -1).all() for n, y in part.items() if n in taught)
+    monkeypatch.setattr(tuning, "ENOUGH_STEPS", 2)
+    assert len(list(thirds(labels, 2))) == 1
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 6))
+def test_edges_move_to_the_true_rows_and_by_a_step_at_most(seed, window):
+    rng = np.random.default_rng(seed)
+    truth = np.repeat(np.arange(6) % 3, rng.integers(3 * window, 5 * window, 6))
+    steps = pool_labels(truth, window)
+    assert place_edges(steps, np.eye(3)[truth], window).tolist() == truth.tolist()
+    moved = place_edges(steps, rng.normal(size=(len(truth), 3)), window)
+    changed, edges = np.flatnonzero(moved != truth), find_bouts(steps).starts * window
+    assert (np.abs(changed[:, None] + 0.5 - edges).min(1) < window).all()
+
+
+def test_a_clear_vote_keeps_all_of_its_lead():
+    second = np.array([0.1, 0.6, 0.99, 0.7, 0.2, 0.8, 0.1])
+    found = overruled(np.zeros(7, int), np.c_[1 - second, second], clear=0.95)
+    assert found.tolist() == [0, 1, 1, 1, 0, 0, 0]
+
+
+def test_a_rare_class_is_lifted_only_if_it_is_missed():
+    labels = np.tile([0] * 30 + [1] * 10, 20)
+    decoder, sure = BoutDecoder.fit([labels], 2, scripts=False), 0.01 + 0.98 * np.eye(2)
+    assert tuned(decoder, [HeldOut(sure[labels], labels)]).lift == pytest.approx([1, 1])
+    assert tuned(decoder, [HeldOut(sure[0 * labels], labels)]).lift == pytest.approx([1, 3])
 
 
 def recipe(rng, actions=10):

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from boutline.core.files import read_json, write_json
-from boutline.segmentation.methods import forest
+from boutline.core.files import read_json
+from boutline.segmentation import decoding
+from boutline.segmentation.methods import boutline, forest
 from workflow_scripts.__main__ import product, record
 from workflow_scripts.engine import prune
 from workflow_scripts.engine.ledger import read_rows
@@ -22,6 +23,9 @@ def config(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("features", "runs"):
         shutil.copytree(STORED / folder, Path("results", folder))
+    # With `boutline` at the revision that it had then, no run of the store is outdated.
+    monkeypatch.setattr(boutline, "METHOD", replace(boutline.METHOD, revision=1))
+    monkeypatch.setattr(decoding, "REVISION", 1)
     return yaml.safe_load((STORED / "config.yaml").read_text())
 
 
@@ -75,8 +79,7 @@ def test_what_has_changed_since_is_not_taken_for_the_same(config, monkeypatch):
     ]
     assert len(left(config | {"settings": config["settings"] | {"decode": True}})) == 4
 
-    (index,) = Path("results/features").glob("*/prepared.json")
-    write_json(index, read_json(index) | {"recipe": {"width": 2048}})
+    monkeypatch.setattr(boutline, "METHOD", replace(boutline.METHOD, revision=3))
     monkeypatch.setattr(forest, "METHOD", replace(forest.METHOD, revision=2))
     assert left(config) == ["forest", "boutline"]
     assert left(config | {"retrain_outdated": False}) == []

@@ -15,6 +15,7 @@ from workflow_scripts.engine.runs import Run, revision_text
 
 COMMIT = "9d34a23"
 SHARED = "schedule precision window piece width standardise weight_decay activities"
+OLD_DEFAULTS = {"boutline.rounds": 2}
 PARTS = {  # the hash of the code, and the sections of the settings that were read
     "official": ("961d18bc73", ""),
     "lea-tcn": ("a84afa4540", ""),
@@ -66,12 +67,12 @@ def old_key(run: Run) -> str | None:
     if {"backbone", "decode", "boutline.close_up"} & set(changed) or "clips" in facts:
         return None
     values: dict[str, Any] = {}
+    preset, *changes = run.spec["changes"]
     for method in ("boutline", "smc-nca", "icc", "unimatch", "supervised"):
         kind = METHODS.find(method).settings
         if set(kind.model_fields) & set(PARTS[name][1].split()) or method == "supervised":
-            values |= resolve_settings(kind, *run.spec["changes"])[0].model_dump()
-    values["boutline"].pop("close_up")
-    values["boutline"]["rounds"] = changed.get("boutline.rounds", 2)
+            values |= resolve_settings(kind, preset, OLD_DEFAULTS, *changes)[0].model_dump()
+    values.get("boutline", {}).pop("close_up", None)
     read = {key: values[key] for key in f"{SHARED} {PARTS[name][1]}".split()}
     return digest(facts, read, needs, code)
 

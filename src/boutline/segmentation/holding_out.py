@@ -31,7 +31,8 @@ def estimate_error(
 
     A held-out recording stays in training without its labels, like those to be predicted.
     """
-    clips, track = are_clips(labels.values()), fitter.corpus.track
+    track = fitter.corpus.track
+    clips = np.concatenate([known != UNANNOTATED for known in labels.values()]).mean() < 0.5
     by_recording = folds(list(labels), dataset.metadata)
     parts = [
         ({n: y for n, y in labels.items() if n not in fold}, {n: labels[n] for n in fold})
@@ -63,7 +64,11 @@ def estimate_error(
             found[name] = Tested(truth[seen], *columns)
         tested.append(found)
 
-    if clips:
-        return representative_estimate(tested, track.classes), kept
     pairs = {name: (one.truth, one.predicted) for found in tested for name, one in found.items()}
-    return estimate_from(pairs, track.classes, track.ignore), kept
+    plain = estimate_from(pairs, track.classes, track.ignore)
+    if not clips:
+        return plain, kept
+    weighted = representative_estimate(tested, track.classes)
+    if are_clips(labels.values()):  # A cut bout is easy to match, which would flatter Edit and F1.
+        return weighted, kept
+    return weighted.model_copy(update={"overall": plain.overall | weighted.overall}), kept

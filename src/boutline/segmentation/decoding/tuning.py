@@ -40,10 +40,14 @@ CLEAR = (0.0, 0.95, 0.9, 0.8, 0.7, 0.6)
 """The votes that are tried as clear, in the order of preference. At 0, no prior has any say."""
 TOLERANCE = 0.5
 """A later choice must gain more than this many points of F1."""
+OVERCONFIDENT = 5.0
+"""If yielding to even the clearest votes costs this many points, no vote counts as clear."""
 MISS = 20.0
 """The points of F1 that it costs for bouts to be too long or too short by a factor of e."""
 DOUBTFUL = 0.2
 """Votes are doubtful if more than this share of them is wrong. Only then is a script used."""
+EXCESS, ENOUGH_BOUTS = 1.25, 30
+"""Lifted votes may give a class this many times its held-out time, if it has so many bouts."""
 MOST_LIFT = 50.0
 """The limit for doubtful votes. It falls to 1 as the votes become reliable."""
 
@@ -92,12 +96,12 @@ def tuned(decoder: BoutDecoder, trials: Sequence[HeldOut], window: int = 1) -> B
     """With the least help from the priors that these votes need. `window` rows are a step."""
     if not trials:
         return replace(decoder, script=0, weight=WEIGHTS[0], lift=np.ones(len(decoder.shares)))
-    labels = np.concatenate([y[y != UNANNOTATED] for _, y in trials])
-    likeliest = np.concatenate([votes[y != UNANNOTATED].argmax(1) for votes, y in trials])
-    script = decoder.script if (labels != likeliest).mean() > DOUBTFUL else 0
+    labels, held = _annotated(trials)
+    wrong = float((labels != held.argmax(1)).mean())
+    script = decoder.script if wrong > DOUBTFUL else 0
     if script:
         note("The labelled recordings follow a script, so doubtful steps lean to their shares.")
-    decoder = replace(decoder, script=script, lift=_lift(decoder.shares, labels, likeliest))
+    decoder = replace(decoder, script=script, lift=_lift(decoder.shares, trials, wrong))
 
     truth, votes, evidence = [], [], []
     for trial in trials:
@@ -108,15 +112,20 @@ def tuned(decoder: BoutDecoder, trials: Sequence[HeldOut], window: int = 1) -> B
         evidence.append(decoder.evidence(trial.votes, window)[rows])
 
     moments = are_moments(truth, window)
-    found = {weight: replace(decoder, weight=weight).bouts(evidence, window) for weight in WEIGHTS}
-    weight = _first_of_the_best(
-        {w: _f1(truth, y) - MISS * _length_miss(truth, y, moments) for w, y in found.items()}
-    )
-    decoders = {clear: replace(decoder, weight=weight, clear=clear) for clear in CLEAR}
-    if moments:  # They cannot show that a bout was broken up.
-        return decoders[max(CLEAR)]
-    merits = {c: _f1(truth, [*map(d.yielding, found[weight], votes)]) for c, d in decoders.items()}
-    return decoders[_first_of_the_best(merits)]
+
+    def merit(found: Sequence[Labels]) -> float:
+        return _f1(truth, found) - MISS * _length_miss(truth, found, moments)
+
+    smoothed = {w: replace(decoder, weight=w).bouts(evidence, window) for w in WEIGHTS}
+    weight = _first_of_the_best({w: merit(found) for w, found in smoothed.items()})
+    yielded = {
+        clear: [*map(replace(decoder, clear=clear).yielding, smoothed[weight], votes)]
+        for clear in ([max(CLEAR)] if moments else CLEAR)  # Moments cannot show a broken bout.
+    }
+    clear = _first_of_the_best({clear: _f1(truth, found) for clear, found in yielded.items()})
+    if merit(yielded[max(CLEAR)]) < merit(smoothed[weight]) - OVERCONFIDENT:
+        clear = 1.0
+    return replace(decoder, weight=weight, clear=clear)
 
 
 def _first_of_the_best(merits: Mapping[float, float]) -> float:
@@ -145,19 +154,32 @@ def _typical_length(labels: Sequence[Labels]) -> float:
     return float(np.average(np.log(lengths), weights=lengths))
 
 
-def _lift(shares: Array, truth: Labels, found: Labels) -> Array:
+def _lift(shares: Array, trials: Sequence[HeldOut], wrong: float) -> Array:
     """A predictor that is unsure of a class falls back on its rarity, and then finds too little.
 
-    So a class's rarity is undone to the power of 1 − F1, by the held-out labels that were `found`.
+    So a class's rarity is undone to the power of 1 − F1, by the held-out votes, of which the share
+    `wrong` is wrong. If a class has enough bouts to show that this overshoots, the power shrinks.
     """
-    true, said, right = (
-        np.bincount(y, None, len(shares)) for y in (truth, found, truth[truth == found])
-    )
-    doubt = 1 - 2 * right / (true + said).clip(1)
+    truth, votes = _annotated(trials)
+
+    def total(labels: Labels) -> Array:
+        return np.bincount(labels, minlength=len(shares))
+
+    found = votes.argmax(1)
+    f1 = 2 * total(truth[truth == found]) / (total(truth) + total(found)).clip(1)
     rarity = shares.max() / np.where(shares > 0, shares, shares.max())
-    most = np.interp((truth != found).mean(), [0, DOUBTFUL], [1, MOST_LIFT])
-    lift: Array = np.minimum(rarity**doubt, most)
+    lift: Array = np.minimum(rarity ** (1 - f1), np.interp(wrong, [0, DOUBTFUL], [1, MOST_LIFT]))
+    common = total(joined_bouts([find_bouts(trial.labels) for trial in trials])[0]) >= ENOUGH_BOUTS
+    for _ in range(12):
+        too_much = total((votes * lift).argmax(1)) > EXCESS * total(truth)
+        lift = np.where(common & too_much, lift**0.8, lift)
     return lift
+
+
+def _annotated(trials: Sequence[HeldOut]) -> tuple[Labels, Array]:
+    """The held-out labels of all trials, and the (labels, classes) votes on them."""
+    labels = np.concatenate([y[y != UNANNOTATED] for _, y in trials])
+    return labels, np.concatenate([votes[y != UNANNOTATED] for votes, y in trials])
 
 
 def fit_decoder(
