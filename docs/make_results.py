@@ -12,6 +12,7 @@ import yaml
 from snakemake.utils import update_config
 
 from boutline.core.files import write_text
+from boutline.metrics.conclusions import CONCLUSIONS
 from docs.make_settings import table
 from workflow_scripts.engine.plan import Plan
 from workflow_scripts.papers.layout import Gain, Row, title_of_row
@@ -22,8 +23,16 @@ ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
 DATASETS = {"salads-accel": "Making salads, from accelerometers", "rats": "Two rats, from pose"}
 METRICS = {"f1_50": "F1@50", "accuracy": "Acc"}
-RIVALS = [Row(name) for name in ("supervised", "forest", "icc", "smc-nca")]
+FEWEST = {"salads-accel": 5, "rats": 5, "mouse-nor": 5, "finch": 3}
+"""The labelled share that is three recordings."""
+FOCUS = {"rats": "aggression"}
+"""The behaviour whose conclusions are shown, in place of the mean over all."""
+RIVALS = [Row(name) for name in ("supervised", "forest", "decoded-forest", "icc", "smc-nca")]
 BOUTLINE = Row("boutline")
+CLIPS = {
+    "rats": [Row("random-clips"), Row("first-clips"), Row("clips")],
+    "salads-accel": [Row("random-moments"), Row("moments")],
+}
 CLAIMS = {
     "SMC-NCA beats supervised training (V)": ("smc-nca", "supervised", 5),
     "SMC-NCA beats ICC (VIII, XII)": ("smc-nca", "icc", 5),
@@ -67,6 +76,12 @@ def tables(results: Results) -> dict[str, str]:
             return ""
         return str(replace(results.value(block, row, metric), spread=None))
 
+    def concluded(dataset: str, fraction: int | None, row: Row | Gain) -> list[str]:
+        block, focus = (dataset, fraction), FOCUS.get(dataset)
+        values = [results.value(block, row, key) for key in METRICS]
+        values += [results.value(block, row, key, focus) for key in CONCLUSIONS]
+        return [str(replace(value, spread=None)) for value in values]
+
     def over_the_best(dataset: str, metric: str) -> str:
         best = max(RIVALS, key=lambda row: results.value((dataset, 5), row, metric).mean)
         return f"{shown(dataset, 5, Gain(BOUTLINE, best), metric)} over {title(best)}"
@@ -76,7 +91,9 @@ def tables(results: Results) -> dict[str, str]:
 
     methods, columns = [*RIVALS, BOUTLINE], [(d, m) for d in DATASETS for m in METRICS]
     headings = [f"`{dataset}` {METRICS[metric]}" for dataset, metric in columns]
-    parts = [Row(name) for name in ("no-decoding", "no-script", "no-rounds", "no-trees")]
+    parts = [
+        Row(name) for name in ("no-decoding", "no-script", "no-rounds", "no-trees", "no-close-up")
+    ]
     gains = [(d, Gain(BOUTLINE, rival)) for d in DATASETS for rival in (RIVALS[0], RIVALS[-1])]
     scores = [(d, m) for d in ("salads-accel", "gtea-cnn") for m in ("f1_frames", "f1")]
     names = {"f1_frames": "F1 within 5 frames", "f1": "F1@0.05"}
@@ -95,6 +112,29 @@ def tables(results: Results) -> dict[str, str]:
         "more-labels": table(
             ("Labelled", *(f"`{d}`, over {title(gain.over)}" for d, gain in gains)),
             [(f"{share}%", *(shown(d, share, g) for d, g in gains)) for share in (10, 40, 100)],
+        ),
+        "conclusions": table(
+            ("Dataset", "Labelled", "Method", *METRICS.values(), *CONCLUSIONS.values()),
+            [
+                (f"`{d}`", "all" if share == 100 else "3", title(row), *concluded(d, share, row))
+                for d, fewest in FEWEST.items()
+                for share, row in ((fewest, RIVALS[2]), (fewest, BOUTLINE), (100, BOUTLINE))
+            ],
+        ),
+        "clips": table(
+            ("Dataset", "Labels", *METRICS.values(), *CONCLUSIONS.values()),
+            [
+                (
+                    f"`{d}`",
+                    title(row) if isinstance(row, Row) else row.label,
+                    *concluded(d, None, row),
+                )
+                for d, (random, *others) in CLIPS.items()
+                for row in (
+                    random,
+                    *(r for o in others for r in (o, Gain(o, random, "... less random"))),
+                )
+            ],
         ),
         "parts": table(
             ("Boutline", *headings),

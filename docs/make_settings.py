@@ -8,7 +8,7 @@ from boutline.boundaries.settings import BoundarySettings
 from boutline.core.files import write_text
 from boutline.core.settings import Section
 from boutline.segmentation.registry import METHODS
-from workflow_scripts.engine.config import Config, DatasetConfig, Share, Variant
+from workflow_scripts.engine.config import Clips, Config, DatasetConfig, Share, Variant
 
 PAGE = Path(__file__).with_name("settings.md")
 HEADER = ("Key", "Default", "Meaning")
@@ -88,6 +88,10 @@ These are read by `uboco` and `sboco`.
 ### An entry of `variants`
 
 {keys(Variant)}
+
+### A variant's `clips`
+
+{keys(Clips)}
 
 ### An entry of `at`
 

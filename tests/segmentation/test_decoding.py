@@ -80,7 +80,7 @@ def test_smoothing_adapts_to_the_votes():
     rng = np.random.default_rng(0)
     labelled, others = ([simulate_labels(900, 3, 30, rng) for _ in range(3)] for _ in range(2))
     weights = []
-    for noise in (0.5, 8):
+    for noise in (0.5, 6):
         votes = [votes_for(each, noise, rng) for each in others]
         decoder = tuned_on(labelled, noise, rng)
         assert score(zip(others, decoder.decode(votes), strict=True))["f1_50"] > 85

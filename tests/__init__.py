@@ -1,0 +1,1 @@
+"""A package, so that the `tests` which sleap-io installs does not hide this folder."""
