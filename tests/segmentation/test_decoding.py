@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from boutline.data.benchmarks.simulated import simulate_labels
 from boutline.data.labels import find_bouts, pool_labels
 from boutline.metrics.segments import score
-from boutline.segmentation.decoding import tuning
 from boutline.segmentation.decoding.decoder import LONGEST, WIDE, BoutDecoder
 from boutline.segmentation.decoding.edges import overruled, place_edges
 from boutline.segmentation.decoding.script import MOST, balance, script_length
-from boutline.segmentation.decoding.tuning import HeldOut, thirds, tuned
+from boutline.segmentation.decoding.trials import HeldOut, thirds
+from boutline.segmentation.decoding.tuning import tuned
 from boutline.segmentation.decoding.viterbi import Chain, viterbi
 
 
@@ -100,17 +100,23 @@ def test_clear_bouts_survive_being_unlike_the_labelled_ones(bout):
 
 
 def test_thirds_part_the_labels_and_stop_when_there_are_enough(monkeypatch):
-    labels = {"a": np.array([0, 0, -1, -1, 1, 1, 1, 1]), "b": np.array([2] * 6)}
+    labels = {"a": np.array([0, 0, -1, -1, 1, 1, 1, 1]), "b": np.array([0] * 6)}
     held = [{n: y.tolist() for n, y in part.items()} for _, part in thirds(labels, 2)]
     assert held == [
-        {"a": [-1] * 6 + [1, 1], "b": [2, 2] + [-1] * 4},
+        {"a": [-1] * 6 + [1, 1], "b": [0, 0] + [-1] * 4},
         {"a": [0, 0, -1, -1, 1, 1, -1, -1]},
-        {"b": [-1, -1, 2, 2, 2, 2]},
+        {"b": [-1, -1, 0, 0, 0, 0]},
     ]
     for taught, part in thirds(labels, 2):
         assert all((taught[n][y >= 0] == -1).all() for n, y in part.items() if n in taught)
-    monkeypatch.setattr(tuning, "ENOUGH_STEPS", 2)
+    monkeypatch.setattr("boutline.segmentation.decoding.trials.ENOUGH_STEPS", 2)
     assert len(list(thirds(labels, 2))) == 1
+
+
+def test_every_trial_learns_each_action_of_a_single_routine():
+    for taught, held in thirds({"a": np.repeat([0, 1, 2], 30)}, 1):
+        assert np.bincount(taught["a"] + 1).tolist() == [30, 20, 20, 20]
+        assert np.bincount(held["a"] + 1).tolist() == [60, 10, 10, 10]
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)

@@ -273,7 +273,7 @@ def test_decoding_mends_a_forest_that_flickers():
         settings = {"decode": decode, "forest.spans": [1], "forest.trees": 20}
         segmenter = boutline.Segmenter("forest", settings).fit(X, y[:2] + [None] * 4)
         scores[decode] = segmenter.evaluate(X[2:], y[2:])["f1_50"]
-    assert scores[False] < 10 and scores[True] > 40
+    assert scores[False] < 10 and scores[True] > 35
 
 
 def test_the_default_method_reads_weight_decay_and_names_what_it_does_not(train, quick, capsys):

@@ -148,7 +148,7 @@ def open_benchmark(tmp_path, monkeypatch):
 
 def test_the_committed_tables_come_from_the_committed_ledger(open_benchmark):
     plan = Plan(open_benchmark)
-    assert len(plan.scored) == len(plan.ledger.rows)
+    assert all(map(plan.ledger.stands_in_for, plan.scored))
     for target in (target for target in plan.products if target.startswith("table-")):
         product(plan, target)
     for file in Path("results/open").rglob("*.csv"):

@@ -12,7 +12,7 @@ from boutline.data.labels import UNANNOTATED, Labels, are_clips
 from boutline.data.recording import Recording
 from boutline.metrics.estimate import Estimate, estimate_from, folds
 from boutline.metrics.representative import Tested, representative_estimate
-from boutline.segmentation.decoding.tuning import thirds
+from boutline.segmentation.decoding.trials import thirds
 from boutline.segmentation.fitting import Fitter
 from boutline.segmentation.model import StepPrediction
 

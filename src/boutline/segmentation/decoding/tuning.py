@@ -5,22 +5,19 @@ exists to find out how.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from boutline.core.arrays import Array
 from boutline.core.progress import note
 from boutline.data.labels import (
     UNANNOTATED,
     Labels,
     are_moments,
     find_bouts,
-    is_annotated,
     joined_bouts,
     mean_bout_length,
     pool_labels,
@@ -28,10 +25,10 @@ from boutline.data.labels import (
 from boutline.metrics.segments import OVERLAPS, score
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.decoding.decoder import LONGEST, BoutDecoder
+from boutline.segmentation.decoding.lift import lifts
+from boutline.segmentation.decoding.trials import DOUBTFUL, HeldOut, share_wrong, thirds
 from boutline.segmentation.predictor import Predictor
 
-ENOUGH_STEPS = 2000
-"""No further third is held out once this many steps have been."""
 MOST_STEPS = 1 << 15
 """Each setting is tried on about this many steps at most."""
 WEIGHTS = (16.0, 8.0, 4.0, 2.0, 1.0, 0.5, 0.25)
@@ -44,43 +41,6 @@ OVERCONFIDENT = 5.0
 """If yielding to even the clearest votes costs this many points, no vote counts as clear."""
 MISS = 20.0
 """The points of F1 that it costs for bouts to be too long or too short by a factor of e."""
-DOUBTFUL = 0.2
-"""Votes are doubtful if more than this share of them is wrong. Only then is a script used."""
-EXCESS, ENOUGH_BOUTS = 1.25, 30
-"""Lifted votes may give a class this many times its held-out time, if it has so many bouts."""
-MOST_LIFT = 50.0
-"""The limit for doubtful votes. It falls to 1 as the votes become reliable."""
-
-Part = dict[str, Labels]
-
-
-class HeldOut(NamedTuple):
-    votes: Array
-    """(time, classes) for one recording."""
-    labels: Labels
-    """(time,): those that the voter had not learnt."""
-
-
-def thirds(labels: Mapping[str, Labels], window: int) -> Iterator[tuple[Part, Part]]:
-    """The (rows,) labels to learn and those to hold out, for each third of the annotated steps.
-
-    A third is unbroken, so that it shares as few recordings and bouts with the rest as it can.
-    """
-    annotated = {name: pool_labels(y, window) != UNANNOTATED for name, y in labels.items()}
-    total, before, third_of = sum(int(steps.sum()) for steps in annotated.values()), 0, {}
-    for name, steps in annotated.items():
-        counted = before + np.cumsum(steps)
-        third_of[name] = ((counted - 1).clip(0) * 3 // total).repeat(window)[: len(labels[name])]
-        before = counted[-1]
-
-    def part(wanted: set[int]) -> Part:
-        inside = {name: np.isin(third, list(wanted)) for name, third in third_of.items()}
-        kept = {name: np.where(inside[name], y, UNANNOTATED) for name, y in labels.items()}
-        return {name: known for name, known in kept.items() if is_annotated(known)}
-
-    for done, third in enumerate((1, 0, 2) if total >= 3 else ()):
-        if done * total < 3 * ENOUGH_STEPS:
-            yield part({0, 1, 2} - {third}), part({third})
 
 
 def untuned_decoder(
@@ -92,16 +52,19 @@ def untuned_decoder(
     return replace(decoder, shares=np.bincount(rows, minlength=corpus.classes) / len(rows))
 
 
-def tuned(decoder: BoutDecoder, trials: Sequence[HeldOut], window: int = 1) -> BoutDecoder:
-    """With the least help from the priors that these votes need. `window` rows are a step."""
+def tuned(
+    decoder: BoutDecoder, trials: Sequence[HeldOut], window: int = 1, few_bouts: int = 0
+) -> BoutDecoder:
+    """With the least help from the priors that these votes need. `window` rows are a step.
+
+    The lift of a class with under `few_bouts` is not checked against its held-out time.
+    """
     if not trials:
         return replace(decoder, script=0, weight=WEIGHTS[0], lift=np.ones(len(decoder.shares)))
-    labels, held = _annotated(trials)
-    wrong = float((labels != held.argmax(1)).mean())
-    script = decoder.script if wrong > DOUBTFUL else 0
+    script = decoder.script if share_wrong(trials) > DOUBTFUL else 0
     if script:
         note("The labelled recordings follow a script, so doubtful steps lean to their shares.")
-    decoder = replace(decoder, script=script, lift=_lift(decoder.shares, trials, wrong))
+    decoder = replace(decoder, script=script, lift=lifts(decoder.shares, trials, few_bouts))
 
     truth, votes, evidence = [], [], []
     for trial in trials:
@@ -152,34 +115,6 @@ def _typical_length(labels: Sequence[Labels]) -> float:
     """The mean log length of the bout that a row lies in. Slivers hardly move it."""
     _, lengths = joined_bouts([find_bouts(known) for known in labels])
     return float(np.average(np.log(lengths), weights=lengths))
-
-
-def _lift(shares: Array, trials: Sequence[HeldOut], wrong: float) -> Array:
-    """A predictor that is unsure of a class falls back on its rarity, and then finds too little.
-
-    So a class's rarity is undone to the power of 1 − F1, by the held-out votes, of which the share
-    `wrong` is wrong. If a class has enough bouts to show that this overshoots, the power shrinks.
-    """
-    truth, votes = _annotated(trials)
-
-    def total(labels: Labels) -> Array:
-        return np.bincount(labels, minlength=len(shares))
-
-    found = votes.argmax(1)
-    f1 = 2 * total(truth[truth == found]) / (total(truth) + total(found)).clip(1)
-    rarity = shares.max() / np.where(shares > 0, shares, shares.max())
-    lift: Array = np.minimum(rarity ** (1 - f1), np.interp(wrong, [0, DOUBTFUL], [1, MOST_LIFT]))
-    common = total(joined_bouts([find_bouts(trial.labels) for trial in trials])[0]) >= ENOUGH_BOUTS
-    for _ in range(12):
-        too_much = total((votes * lift).argmax(1)) > EXCESS * total(truth)
-        lift = np.where(common & too_much, lift**0.8, lift)
-    return lift
-
-
-def _annotated(trials: Sequence[HeldOut]) -> tuple[Labels, Array]:
-    """The held-out labels of all trials, and the (labels, classes) votes on them."""
-    labels = np.concatenate([y[y != UNANNOTATED] for _, y in trials])
-    return labels, np.concatenate([votes[y != UNANNOTATED] for votes, y in trials])
 
 
 def fit_decoder(

@@ -9,11 +9,15 @@ import torch
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
-from boutline.segmentation.decoding.tuning import HeldOut, thirds, tuned, untuned_decoder
+from boutline.segmentation.decoding.trials import HeldOut, thirds
+from boutline.segmentation.decoding.tuning import tuned, untuned_decoder
 from boutline.segmentation.methods.boutline import BoutlineSettings
 from boutline.segmentation.methods.boutline.committee import blend, earned_trust
 from boutline.segmentation.methods.boutline.school import School
 from boutline.segmentation.predictor import Decoded
+
+FEW_BOUTS = 30
+"""Networks learn fewer bouts than this by heart, and need the class's whole lift to find more."""
 
 
 def fit(
@@ -35,7 +39,7 @@ def fit(
         HeldOut(blend(*view, trust).numpy(), y) for view, y in zip(views, truths, strict=True)
     ]
     untuned = untuned_decoder(corpus, labels, scripts=options.script)
-    decoder, no_decoder = tuned(untuned, trials, window), replace(untuned, script=0)
+    decoder, no_decoder = tuned(untuned, trials, window, FEW_BOUTS), replace(untuned, script=0)
 
     # 3. A committee learns all the labels.
     committee = replace(school.committee("round 0", labels), trust=trust)
