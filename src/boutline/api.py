@@ -134,7 +134,7 @@ def suggest(
     split: int | None = None,
     minutes: float | None = None,
     moments: int | None = None,
-    clip_seconds: float = 3.0,
+    clip_seconds: float = 2.0,
     seed: int = 0,
     fps: float | None = None,
 ) -> "list[Suggestion] | list[Clip]":

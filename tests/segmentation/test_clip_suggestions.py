@@ -50,15 +50,15 @@ def annotate(study, truth, table):
 
 
 def test_clips_fill_the_minutes_within_each_recordings_span(study, cli):
-    (study / "about.csv").write_text("recording,start,end\na,100.05,120\nb,,2\n")
+    (study / "about.csv").write_text("recording,start,end\na,100.05,120\nb,,1.5\n")
     with (study / "dataset.yaml").open("a") as file:
         file.write("metadata: about.csv\n")
     clips = json.loads(cli("suggest", study, "--minutes", 60, "--json")[1])
-    spans = {"a": (100.05, 120), "b": (0, 2), "c": (0, 180), "d": (0, 180)}
+    spans = {"a": (100.05, 120), "b": (0, 1.5), "c": (0, 180), "d": (0, 180)}
     assert all(
         spans[c["name"]][0] <= c["start_s"] < c["end_s"] <= spans[c["name"]][1] for c in clips
     )
-    assert len({(c["name"], c["start_s"]) for c in clips}) == len(clips) == 6 + 1 + 60 + 60
+    assert len({(c["name"], c["start_s"]) for c in clips}) == len(clips) == 9 + 1 + 90 + 90
     few = boutline.suggest(study, minutes=0.5, clip_seconds=5)
     assert [clip.end_s - clip.start_s for clip in few] == pytest.approx([5] * 6)
     assert few == boutline.suggest(study, minutes=0.5, clip_seconds=5)
@@ -132,4 +132,4 @@ def test_clips_need_a_frame_rate(study):
     (study / "dataset.yaml").write_text("features: '*.npy'\n")
     with pytest.raises(boutline.InputError, match="--fps"):
         boutline.suggest(study, minutes=1)
-    assert len(boutline.suggest(study, minutes=1, fps=FPS)) == 20
+    assert len(boutline.suggest(study, minutes=1, fps=FPS)) == 30

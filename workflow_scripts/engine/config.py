@@ -55,7 +55,7 @@ class Clips(Section):
     """The datasets that it is run on."""
     count: int = Field(ge=2)
     """How many clips are annotated."""
-    seconds: float = Field(default=3.0, ge=0)
+    seconds: float = Field(default=2.0, ge=0)
     """The length of each. At 0 they are single moments."""
     choice: Literal["random", "suggested", "suggested twice"] = "suggested twice"
     """`suggested twice` chooses half with no model, and the rest with a model of that half."""

@@ -12,7 +12,7 @@ def suggest(
     minutes: Annotated[
         float | None, typer.Option(help="Name short clips that last this long in all.")
     ] = None,
-    clip_seconds: Annotated[float, typer.Option(help="The length of each clip.")] = 3.0,
+    clip_seconds: Annotated[float, typer.Option(help="The length of each clip.")] = 2.0,
     moments: Annotated[int | None, typer.Option(help="Or name so many single moments.")] = None,
     count: Annotated[int, typer.Option(min=1, help="Or name so many whole recordings.")] = 5,
     split: Annotated[int | None, typer.Option(help="See only this split's training list.")] = None,
