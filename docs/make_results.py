@@ -31,7 +31,7 @@ RIVALS = [Row(name) for name in ("supervised", "forest", "decoded-forest", "icc"
 BOUTLINE = Row("boutline")
 CLIPS = {
     "rats": [Row("random-clips"), Row("first-clips"), Row("clips")],
-    "salads-accel": [Row("random-moments"), Row("moments")],
+    "salads-accel": [Row("random-moments"), Row("first-moments"), Row("moments")],
 }
 CLAIMS = {
     "SMC-NCA beats supervised training (V)": ("smc-nca", "supervised", 5),

@@ -41,7 +41,7 @@ def train(folder, output, **options):
 @posix
 @pytest.mark.parametrize(
     ("method", "first", "later"),
-    [("smc-nca", "pretrain:", "classify 1:"), ("boutline", "round 0, network 1:", "round 2")],
+    [("smc-nca", "pretrain:", "classify 1:"), ("boutline", "round 0, network 1:", "round 1")],
 )
 def test_training_killed_at_random_moments_goes_on_to_the_same_model(
     folder, tmp_path, method, first, later

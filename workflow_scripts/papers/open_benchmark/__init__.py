@@ -51,9 +51,7 @@ def _conclusions(config: Config) -> Iterator[Layout]:
     blocks = [*labelled(config, config.benchmarks, config.behaviour, 1)]
     blocks += [block for block in every if block[1] == 100]
     blocks += [(name, fraction) for name, shares in config.further.items() for fraction in shares]
-    blocks = sorted(
-        set(blocks), key=lambda block: (list(config.datasets).index(block[0]), block[1])
-    )
+    blocks = sorted(set(blocks))
     title = "What a study would conclude from whole recordings"
     yield Layout("boutline-conclusions", title, blocks, [FOREST, DECODED_FOREST, BOUTLINE])
 
