@@ -114,6 +114,8 @@ def test_latency_by_hand():
 
 def test_pose_is_read_frame_by_frame_for_a_brief_behaviour(tmp_path):
     darting = np.arange(FRAMES) % 100 // 4 == 9
-    model = boutline.train(write_study(tmp_path, darting), settings=SETTINGS, estimate=False)
+    with (write_study(tmp_path, darting) / "dataset.yaml").open("a") as file:
+        file.write("tracks: {gait: {}}")
+    model = boutline.train(tmp_path, settings=SETTINGS, estimate=False)
     found = model.predict(boutline.open_dataset(tmp_path, model.card.recipe).read("a"))
     assert model.card.recipe.fps == FPS and (found.labels != darting).sum() <= 36

@@ -18,7 +18,7 @@ from boutline.data.formats.annotation import GAP, OTHER, to_frame
 from boutline.data.formats.npy import commonest_sizes
 from boutline.data.labels import UNANNOTATED, Labels, Track, bout_lengths, find_bouts, joined_bouts
 from boutline.data.pose.extractor import read_pose
-from boutline.data.recipe import AudioRecipe, Recipe
+from boutline.data.recipe import AudioRecipe, PoseRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.sources import EXTRACTORS, kind_of, read_source
 from boutline.data.study.index import Observed, StudyIndex
@@ -118,13 +118,11 @@ class StudyFolder(Dataset):
 
     def fine_enough_for(self, labels: Collection[Labels]) -> Dataset:
         """Pose is averaged to ten rows a second, unless that blurs the briefest behaviour."""
-        recipe, stated = self.recipe, "fps" in self.index.about.pose.model_fields_set
+        recipe, stated = self.recipe, self.index.about.pose.fps != PoseRecipe().fps
         if self.wanted or stated or not (recipe.pose and recipe.fps and recipe.source_fps):
             return self
-        kinds, lengths = (
-            joined_bouts([find_bouts(known) for known in labels])[0],
-            bout_lengths(labels),
-        )
+        kinds, _ = joined_bouts([find_bouts(known) for known in labels])
+        lengths = bout_lengths(labels)
         briefest = min(np.median(lengths[kinds == kind]) for kind in np.unique(kinds))
         rate = recipe.source_fps / max(1, int(briefest) // ROWS_PER_BOUT)
         if rate <= recipe.fps:
