@@ -3,9 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from boutline.data.labels import UNANNOTATED, Labels, is_annotated, resample_labels
+from boutline.data.formats.annotation import within
+from boutline.data.labels import Labels, is_annotated, resample_labels
 from boutline.segmentation.clips import Clip, choose_clips, random_clips
 from boutline.segmentation.model import Model
 from workflow_scripts.runners.protocols import Examiner
@@ -37,9 +36,7 @@ def _answers(clips: Sequence[Clip], examiner: Examiner) -> dict[str, Labels]:
     for name in sorted({clip.name for clip in clips}):
         recording, truth = examiner.recordings[name], examiner.dataset.labels(name)
         assert truth is not None and recording.source_fps
-        known = np.full_like(truth, UNANNOTATED)
-        for clip in (clip for clip in clips if clip.name == name):
-            start, end = (round(at * recording.source_fps) for at in (clip.start_s, clip.end_s))
-            known[start : max(start + 1, end)] = truth[start : max(start + 1, end)]
+        stretches = [(clip.start_s, clip.end_s) for clip in clips if clip.name == name]
+        known = within(truth, stretches, recording.source_fps)
         answers[name] = resample_labels(known, len(recording))
     return {name: known for name, known in answers.items() if is_annotated(known)}

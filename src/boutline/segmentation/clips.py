@@ -13,6 +13,7 @@ from boutline.core.arrays import Array, resample
 from boutline.core.errors import InputError
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
+from boutline.data.formats.annotation import within
 from boutline.data.labels import UNANNOTATED
 from boutline.data.recording import Recording
 from boutline.segmentation.corpus import Corpus
@@ -122,13 +123,10 @@ def random_clips(
 
 def _looked_at(recording: Recording, dataset: Dataset) -> Array:
     """(frames,) that were annotated or watched. A mostly annotated recording counts whole."""
-    labels, fps = recording.labels, recording.source_fps or 1
-    seen = np.zeros(recording.frames, bool)
-    if labels is not None:
-        seen |= resample(labels != UNANNOTATED, recording.frames)
-    stretches = dataset.watched(recording.name)
-    for start, end in stretches:
-        seen[round(start * fps) : max(round(start * fps) + 1, round(end * fps))] = True
+    stretches, everything = dataset.watched(recording.name), np.zeros(recording.frames, np.int8)
+    seen: Array = within(everything, stretches, recording.source_fps or 1) != UNANNOTATED
+    if recording.labels is not None:
+        seen |= resample(recording.labels != UNANNOTATED, recording.frames)
     return seen | (not stretches and seen.mean() > 0.5)
 
 

@@ -64,11 +64,11 @@ def estimate_error(
             found[name] = Tested(truth[seen], *columns)
         tested.append(found)
 
+    if clips and are_clips(labels.values()):  # Cut bouts would flatter Edit and F1.
+        return representative_estimate(tested, track.classes), kept
     pairs = {name: (one.truth, one.predicted) for found in tested for name, one in found.items()}
     plain = estimate_from(pairs, track.classes, track.ignore)
     if not clips:
         return plain, kept
     weighted = representative_estimate(tested, track.classes)
-    if are_clips(labels.values()):  # A cut bout is easy to match, which would flatter Edit and F1.
-        return weighted, kept
     return weighted.model_copy(update={"overall": plain.overall | weighted.overall}), kept

@@ -123,6 +123,16 @@ def to_frame(position: float) -> int:
     return int(position + 0.5)
 
 
+def within(labels: Labels, stretches: Sequence[tuple[float, float]], fps: float) -> Labels:
+    """`labels` in these stretches of seconds alone. One of no length is the frame at its time."""
+    kept = np.full_like(labels, UNANNOTATED)
+    for start, end in stretches:
+        first = to_frame(start * fps)
+        part = slice(first, max(first + 1, to_frame(end * fps)))
+        kept[part] = labels[part]
+    return kept
+
+
 def paint(
     annotation: Annotation,
     frames: int,

@@ -14,7 +14,7 @@ from boutline.data.arrays import stored_array
 from boutline.data.audio import is_audio
 from boutline.data.dataset import Dataset
 from boutline.data.extractor import Source
-from boutline.data.formats.annotation import GAP, OTHER, to_frame
+from boutline.data.formats.annotation import GAP, OTHER, to_frame, within
 from boutline.data.formats.npy import commonest_sizes
 from boutline.data.labels import UNANNOTATED, Labels, Track, bout_lengths, find_bouts, joined_bouts
 from boutline.data.pose.extractor import read_pose
@@ -22,7 +22,7 @@ from boutline.data.recipe import AudioRecipe, PoseRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.sources import EXTRACTORS, kind_of, read_source
 from boutline.data.study.index import Observed, StudyIndex
-from boutline.data.study.placing import Placing, slack, within
+from boutline.data.study.placing import Placing, slack
 from boutline.data.study.playlists import Playlist, is_playlist
 from boutline.data.video import is_video, video_timeline
 

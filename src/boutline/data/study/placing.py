@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from boutline.core.errors import InputError
-from boutline.data.formats.annotation import GAP, OTHER, Annotation, paint, to_frame
+from boutline.data.formats.annotation import GAP, OTHER, Annotation, paint, to_frame, within
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.data.study.description import Description
 from boutline.data.study.labelling import spelled_as
@@ -176,13 +176,3 @@ class Placing:
 
     def _spoken(self, count: int) -> str:
         return f"{count:,} frames" + (f" ({count / self.fps:,.1f} s)" if self.fps else "")
-
-
-def within(labels: Labels, stretches: Sequence[tuple[float, float]], fps: float) -> Labels:
-    """`labels` in these stretches of seconds alone. One of no length is the frame at its time."""
-    kept = np.full_like(labels, UNANNOTATED)
-    for start, end in stretches:
-        first = to_frame(start * fps)
-        part = slice(first, max(first + 1, to_frame(end * fps)))
-        kept[part] = labels[part]
-    return kept
