@@ -1,6 +1,5 @@
 """The packed network against a plain one, which takes a video at a time through torch's layers."""
 
-import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -146,7 +145,7 @@ def test_a_long_recording_in_stretches_equals_it_whole(name, monkeypatch):
     [("mlp", 1, 3), ("mlp", 1, 20), ("mlp", 3, 3), ("conv", 3, 3)],
 )
 def test_semantic_extractor_matches_plain_layers(extractor, layers, inputs):
-    sizes, rows = [4, 9], np.array([0, 3, 4, 12, 3])
+    sizes, rows = [4, 9], torch.tensor([0, 3, 4, 12, 3])
     semantic = Semantic(inputs, 12, Smc(extractor=extractor, layers=layers))
     x = h = torch.randn(13, inputs)
     for i, (weight, bias) in enumerate(zip(semantic.weights, semantic.biases, strict=True)):

@@ -17,6 +17,15 @@ KINETICS = {"kinetics-res50": "Kinetics Res50", "kinetics-tsn": "Kinetics TSN"}
 """The titles of the two datasets that need no entry under `datasets`."""
 
 
+class Share(Section):
+    """What differs at one labelled share."""
+
+    selections: int | None = Field(default=None, ge=1)
+    """The number of selections at this share, in place of the experiment's."""
+    settings: dict[str, Any] = {}
+    """Changes to the settings, for the fits at this share."""
+
+
 class DatasetConfig(Section):
     source: Literal["official", "lea-tcn", "rats", "mouse-nor", "finch", "simulated", "folder"] = (
         "folder"
@@ -40,6 +49,12 @@ class DatasetConfig(Section):
     """The preset that its settings start from."""
     settings: dict[str, Any] = {}
     """Changes to the settings, for this dataset."""
+    at: dict[Percent, Share] = {}
+    """Exceptions by fraction for this dataset. They come after the experiment's."""
+    subsets: str | None = Field(
+        default=None, pattern=r"^([^{}]|\{(split|selection|percent|share)\})+$"
+    )
+    """Files that fix the labelled recordings, such as `train.split{split}_amt{share}.bundle`."""
 
     @model_validator(mode="after")
     def _folder_has_a_path(self) -> Self:
@@ -82,15 +97,6 @@ class Variant(Section):
     """If set, a method is run on no more selections than this. Gains use those that both have."""
     clips: Clips | None = None
     """If set, a method learns from clips in place of a share of whole recordings."""
-
-
-class Share(Section):
-    """What differs at one labelled share."""
-
-    selections: int | None = Field(default=None, ge=1)
-    """The number of selections at this share, in place of the experiment's."""
-    settings: dict[str, Any] = {}
-    """Changes to the settings, for the fits at this share."""
 
 
 class KineticsConfig(Section):
@@ -137,6 +143,8 @@ class Config(Section):
     """The labelled shares of the benchmarks' training lists, in percent."""
     behaviour_fractions: tuple[Percent, ...] = (10, 50, 100)
     """The labelled shares of the behaviour dataset's training lists, in percent."""
+    decoded_fractions: tuple[Percent, ...] | None = None
+    """If set, the baselines are decoded at only these fractions."""
     selections: int = Field(5, ge=1)
     """How many labelled subsets are drawn for each fraction. 100% has only one."""
     at: dict[Percent, Share] = {}

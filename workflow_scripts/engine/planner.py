@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from boutline.boundaries.settings import REVISIONS as BOUNDARY_REVISIONS
 from boutline.boundaries.settings import BoundarySettings
+from boutline.core.errors import InputError
+from boutline.core.files import read_text
 from boutline.core.progress import note
 from boutline.data import subsets
 from boutline.metrics import segments
@@ -24,7 +27,7 @@ from workflow_scripts.engine.runs import Run
 RUNNERS = "workflow_scripts.runners"
 CLIPS_REVISION = 1
 """Raise it when the same recordings and seed give other clips."""
-PROBE_REVISION = 1
+PROBE_REVISION = 2
 """Raise it when the linear probe gives other scores for the same features."""
 
 
@@ -37,6 +40,8 @@ class Cell(NamedTuple):
     """None stands for the experiment's protocol."""
     boundaries: bool = False
     """Whether `variant` is one of the `BOUNDARY_VARIANTS`, rather than one of the config's."""
+    decoded: bool = False
+    """Whether the variant's runs are scored again with a decoder."""
 
 
 class Planner:
@@ -53,6 +58,8 @@ class Planner:
         """One for each split and selection, or split and seed. None if the cell is not run."""
         if not self.features(cell.dataset):
             return ()
+        if cell.decoded:
+            return tuple(self._decodings(cell))
         return tuple(self._boundary_runs(cell) if cell.boundaries else self._segmentations(cell))
 
     def _settings(self, kind: type[MethodSettings], cell: Cell) -> Any:
@@ -65,12 +72,17 @@ class Planner:
             return options.preset, options.settings, BOUNDARY_VARIANTS[cell.variant].changes
         dataset, variant = self.config.datasets[cell.dataset], self.config.variants[cell.variant]
         preset = dataset.preset if variant.use_preset else None
-        share = self.config.at.get(cell.fraction or 0, Share())
-        return preset, self.config.settings, dataset.settings, variant.settings, share.settings
+        shares = [
+            each.at.get(cell.fraction or 0, Share()).settings for each in (self.config, dataset)
+        ]
+        decoding = {"decode": True} if cell.decoded else {}
+        return preset, self.config.settings, dataset.settings, variant.settings, *shares, decoding
 
     def limited_to(self, cell: Cell) -> tuple[int, ...]:
         """The fractions that the cell's variant is limited to, if the cell's is not among them."""
         only = (cell.fraction and self.config.variants[cell.variant].fractions) or ()
+        if cell.decoded and (not only or cell.fraction in only):
+            only = self.config.decoded_fractions or ()
         return () if cell.fraction in only else only
 
     def _segmentations(self, cell: Cell) -> Iterator[Run]:
@@ -90,12 +102,15 @@ class Planner:
         if not clips and (self.limited_to(cell) or cell.fraction not in fractions):
             return
 
-        count = config.at.get(cell.fraction or 0, Share()).selections
-        count = count or dataset.selections or config.selections
+        counts = (each.at.get(cell.fraction or 0, Share()).selections for each in (dataset, config))
+        count = next(filter(None, counts), None) or dataset.selections or config.selections
         count = 1 if cell.fraction == 100 else min(count, variant.selections or count)
         revisions = {str(variant.method): method.revision, "subsets": subsets.REVISION}
         if self.settings(kind, cell).decodes:
             revisions["decoding"] = decoding.REVISION
+            revisions |= (
+                {} if variant.method == "boutline" else {"trials": decoding.TRIALS_REVISION}
+            )
         asked = {"clips": clips.model_dump(exclude={"datasets"})} if clips else {}
         revisions |= {"clips": CLIPS_REVISION} if clips else {}
         for split in dataset.splits:
@@ -103,7 +118,34 @@ class Planner:
             for selection in range(1, count + 1):
                 spec = {"method": variant.method, "fraction": cell.fraction, "selection": selection}
                 stem = f"{'clips' if clips else f'{cell.fraction}pct'}-selection{selection}"
-                yield self._segmentation(cell, split, kind, stem, spec | asked, revisions, needs)
+                labels = asked or self._fixed_subset(cell, split, selection)
+                yield self._segmentation(cell, split, kind, stem, spec | labels, revisions, needs)
+
+    def _fixed_subset(self, cell: Cell, split: int, selection: int) -> dict[str, Any]:
+        """The labelled recordings, if a file lists them. Their names enter the key."""
+        pattern, fraction = self.config.datasets[cell.dataset].subsets, cell.fraction or 100
+        if not pattern or fraction == 100:
+            return {}
+        fields = {"split": split, "selection": selection, "percent": fraction}
+        file = Path(pattern.format(**fields, share=fraction / 100))
+        lines = read_text(file).splitlines()
+        if not (names := {Path(line.strip()).name.removesuffix(".txt") for line in lines} - {""}):
+            raise InputError("it lists no recording", file)
+        return {"labelled": sorted(names)}
+
+    def _decodings(self, cell: Cell) -> Iterator[Run]:
+        """A run that decodes each plain one, and trains only a decoder's trials."""
+        plain = cell._replace(decoded=False)
+        for run in () if self.limited_to(cell) else self.runs(plain):
+            if run.spec["settings"].decodes:
+                yield run
+                continue
+            spec = run.facts[0] | {"decoded": True}
+            stem = f"{cell.fraction}pct-selection{spec['selection']}-decoded"
+            revisions = {**run.revisions, "decoding": decoding.REVISION}
+            revisions |= {"trials": decoding.TRIALS_REVISION}
+            kind, needs = type(run.spec["settings"]), (*run.needs[1:], run)
+            yield self._segmentation(cell, spec["split"], kind, stem, spec, revisions, needs)
 
     def _probe(self, cell: Cell, split: int, name: str | None) -> Run:
         """A pre-training under the linear probe, or with no `name` the input features."""
@@ -176,7 +218,7 @@ class Planner:
         changed = (
             {k: v for k, v in settings.differences().items() if k != "device"} if settings else {}
         )
-        about = {"dataset": cell.dataset, "variant": cell.variant}
+        about = {"dataset": cell.dataset, "variant": cell.variant + "-decoded" * cell.decoded}
         about |= {"protocol": spec.get("protocol", "strict")}
         run = Run(
             folder=self.config.store / "runs" / place / stem,

@@ -15,6 +15,9 @@ from workflow_scripts.engine.runs import Run, revision_text
 
 COMMIT = "9d34a23"
 SHARED = "schedule precision window piece width standardise weight_decay activities"
+NEWER = {"backbone", "decode", "boutline.close_up", "augment", "earlier_epochs", "smc.video"}
+NEWER |= {"clips", "labelled"}
+"""The settings and the facts of a run that the release did not have."""
 OLD_DEFAULTS = {"boutline.rounds": 2}
 PARTS = {  # the hash of the code, and the sections of the settings that were read
     "official": ("961d18bc73", ""),
@@ -64,7 +67,7 @@ def old_key(run: Run) -> str | None:
             return digest(facts | {"function": name.replace("-", "_")}, needs, code)
         facts |= {} if "parser" in facts else {"method": name}
         return digest(facts | {"settings": settings.model_dump(exclude={"device"})}, needs, code)
-    if {"backbone", "decode", "boutline.close_up"} & set(changed) or "clips" in facts:
+    if NEWER & {*changed, *facts}:
         return None
     values: dict[str, Any] = {}
     preset, *changes = run.spec["changes"]
@@ -73,6 +76,7 @@ def old_key(run: Run) -> str | None:
         if set(kind.model_fields) & set(PARTS[name][1].split()) or method == "supervised":
             values |= resolve_settings(kind, preset, OLD_DEFAULTS, *changes)[0].model_dump()
     values.get("boutline", {}).pop("close_up", None)
+    values.get("smc", {}).pop("video", None)
     read = {key: values[key] for key in f"{SHARED} {PARTS[name][1]}".split()}
     return digest(facts, read, needs, code)
 

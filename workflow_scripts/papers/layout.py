@@ -21,13 +21,15 @@ class Row:
     boundaries: bool = False
     is_run: bool = True
     """It is false for another author's method, which is only quoted."""
+    decoded: bool = False
+    """Whether the variant's models are scored with a decoder."""
 
     @property
     def sources(self) -> tuple["Row", ...]:
         return (self,)
 
     def cell(self, block: Block) -> Cell:
-        return Cell(block[0], self.variant, block[1], self.protocol, self.boundaries)
+        return Cell(block[0], self.variant, block[1], self.protocol, self.boundaries, self.decoded)
 
 
 class Gain(NamedTuple):
@@ -68,7 +70,9 @@ class Layout:
 
 
 def title_of_row(config: Config, row: Row | Gain) -> str:
-    return row.label or config.variants[row.sources[0].variant].title or row.sources[0].variant
+    first = row.sources[0]
+    title = row.label or config.variants[first.variant].title or first.variant
+    return f"{title}, decoded" if first.decoded and not row.label else title
 
 
 def probed(datasets: Iterable[str | None]) -> list[Block]:

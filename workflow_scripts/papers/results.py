@@ -14,7 +14,8 @@ from workflow_scripts.papers.layout import Block, Gain, Layout, Row, title_of_ro
 from workflow_scripts.papers.rendering import OUTDATED, Value
 
 PROTOCOLS = {
-    "strict": "Protocol strict: training saw no test recording, and the last checkpoint is scored.",
+    "strict": "Protocol strict: training saw no test recording. The labelled recordings chose the "
+    "epoch of any pre-training, and the last checkpoint is scored.",
     "published": "Protocol published: training saw the test recordings without their labels, and "
     "their scores chose the checkpoint. This overstates the score on new recordings.",
 }
@@ -96,7 +97,8 @@ class Results:
             if not rows and config.variants[cell.variant].clips:
                 continue
             if limits := self.planner.limited_to(cell):
-                yield f"{title_of_row(config, Row(cell.variant))} is run only at {_listed(limits)}."
+                name = title_of_row(config, Row(cell.variant, decoded=cell.decoded))
+                yield f"{name} is run only at {_listed(limits)}."
             elif not rows:
                 yield not_run(config, cell.dataset) or f"{title} was not run: it lists no splits."
             else:

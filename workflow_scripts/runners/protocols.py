@@ -22,6 +22,8 @@ from boutline.segmentation.predictor import BackbonePredictor
 from boutline.segmentation.probe import fit_probe
 
 Scores = dict[str, float]
+DROPPED_FROM_F1 = 47
+"""The release's probe leaves this class out of F1, whatever the dataset. Only Breakfast has it."""
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Examiner:
         self.recordings = {name: self.dataset.read(name) for name in names}
         self.labels = {n: r.labels for n, r in self.recordings.items() if r.labels is not None}
         self.truth = {n: y for n in self.split.test if (y := self.dataset.labels(n)) is not None}
+        self.training_labels = {n: self.labels[n] for n in self.split.train if n in self.labels}
         self.features = dict(corpus.features)
         self._latest: dict[str, dict[str, Labels]] = {}
         if unseen := [self.recordings[name] for name in self.truth if name not in self.features]:
@@ -86,14 +89,15 @@ class Examiner:
 
     def probe(self, network: BackbonePredictor | None) -> Scores:
         """Fit the probe on all the training list's labels, and score it on the test list."""
-        train = [name for name in self.split.train if name in self.labels]
+        train = self.training_labels
         x = torch.cat([self.represent(network, name) for name in train])
         y = torch.from_numpy(np.concatenate([self.steps(name) for name in train]))
         label = fit_probe(x, y.to(x.device))
         guesses = {n: label(self.represent(network, n)).cpu().numpy() for n in self.truth}
-        if self.published:  # one sequence at the pooled rate, with no class left out
+        if self.published:  # one sequence at the pooled rate
             truth = np.concatenate([self.steps(name) for name in guesses])
-            return score([(truth, np.concatenate(list(guesses.values())))])
+            joined = [(truth, np.concatenate(list(guesses.values())))]
+            return score(joined, [DROPPED_FROM_F1]) | {"edit": score(joined)["edit"]}
         for name, guess in guesses.items():
             rows = np.repeat(guess, self.corpus.window)[: len(self.recordings[name])]
             guesses[name] = resample(rows, len(self.truth[name]))
@@ -120,7 +124,7 @@ class Examiner:
                 return None
             if refining:
                 assert isinstance(model.predictor, BackbonePredictor)
-                return _merit(self.probe(model.predictor), "accuracy")
+                return _merit(self.probe(model.predictor), "accuracy", "edit")
             keys = ("accuracy",) if method == "icc" else ("accuracy", "edit")
             return _merit(self.score(self.predict(model)), *keys)
 

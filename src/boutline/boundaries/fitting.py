@@ -162,15 +162,18 @@ def hold_out(
 def stage_of(model: BoundaryModel, examples: Sequence[Example]) -> Stage[Batch]:
     network, settings = model.network, model.card.settings
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def loss(batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
         matrices, logits = network(batch.features, batch.mask)
         cuts = batch.cuts
         if model.card.method == "uboco":
             cuts = pseudo_boundaries(matrices, batch.mask, settings.parsing, rng)
         boco = boco_loss(matrices, cuts, batch.known, settings.gap)
         if logits is None:
-            return boco
-        return decoder_loss(logits, cuts, batch.known) + settings.decoder.boco * boco
+            return {"boco": boco}
+        return {
+            "labels": decoder_loss(logits, cuts, batch.known),
+            "boco": settings.decoder.boco * boco,
+        }
 
     return Stage(
         name=model.card.method,

@@ -9,6 +9,9 @@ import numpy as np
 from boutline.core.arrays import Array
 from boutline.core.settings import Section
 
+LAYOUT = 2
+"""Raise it when a checkpoint holds other things. An unfinished fit then starts again."""
+
 
 def checksum(arrays: Iterable[tuple[str, Array]]) -> int:
     """Covers the names and the content of `arrays`."""
@@ -20,5 +23,5 @@ def checksum(arrays: Iterable[tuple[str, Array]]) -> int:
 
 def checkpoint_file(folder: Path, settings: Section, *facts: object) -> Path:
     """The device is left out of the name, so that training may go on with another one."""
-    identity = repr((settings.model_dump(exclude={"device"}), facts))
+    identity = repr((LAYOUT, settings.model_dump(exclude={"device"}), facts))
     return folder / f"{zlib.crc32(identity.encode()):08x}.safetensors"

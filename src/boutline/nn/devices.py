@@ -45,6 +45,20 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def autocast_format(device: torch.device) -> torch.dtype | None:
+    """The number format of matrix products on this device, if it is a reduced one."""
+    kind = _autocast_kind(device)
+    return torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+
+
+def without_autocast(device: torch.device) -> torch.autocast:
+    return torch.autocast(_autocast_kind(device), enabled=False)
+
+
+def _autocast_kind(device: torch.device) -> str:
+    return "cuda" if device.type == "cuda" else "cpu"
+
+
 def keep_freed_memory() -> None:
     """Have glibc keep what one update frees for the next. Faulting it in anew costs a tenth."""
     if platform.libc_ver()[0] == "glibc":

@@ -5,56 +5,64 @@ import math
 import torch
 from torch import Tensor
 
-ROUNDS = 8
+from boutline.nn.devices import without_autocast
+
+SEEDING_ROUNDS = 10
+ROUNDS = 4
+CANDIDATES = 6
+"""This many points are tried for each centre."""
 
 
 @torch.no_grad()
 def kmeans(grams: Tensor, clusters: int) -> Tensor:
     """(b, n) cluster labels of the points behind each of the (b, n, n) `grams`.
 
-    Greedy k-means++ seeds it, as in scikit-learn. A fixed number of Lloyd rounds follows,
-    since asking whether it has settled would wait for the device.
+    The rounds of seeding and of Lloyd's algorithm are few, however many the clusters. Their number
+    is fixed, since asking whether it has settled would wait for the device.
     """
-    with torch.autocast("cuda" if grams.is_cuda else "cpu", enabled=False):
+    with without_autocast(grams.device):
         distances = grams.to(torch.float32, copy=True)
         norms = distances.diagonal(dim1=1, dim2=2).clone()
         distances.mul_(-2).add_(norms[:, :, None]).add_(norms[:, None]).clamp_min_(0)
         clusters = min(clusters, grams.shape[1])
-        labels = _seed(distances, clusters)
-        for _ in range(ROUNDS):
-            labels = _reassign(distances, labels, clusters)
-        return labels
+        return _settle(distances, _seed(distances, clusters), clusters)
 
 
 def _seed(distances: Tensor, clusters: int) -> Tensor:
-    """Each centre is the best of a few candidates, drawn in proportion to squared distance."""
+    """Greedy k-means++, which takes several centres in a round.
+
+    Candidates are drawn in proportion to their squared distance, and those that bring the points
+    nearest are taken. A candidate that a better one would serve goes to the back of the queue.
+    """
     b, n, _ = distances.shape
-    trials = 2 + int(math.log(clusters))
-    draws = torch.rand(clusters, b, trials, device=distances.device)
-    batch = torch.arange(b, device=distances.device)
-    flat, offsets, firsts = distances.view(b * n, n), n * batch[:, None], trials * batch
-    nearest_so_far = [flat[offsets[:, 0] + (draws[0, :, 0] * n).long().clamp_max(n - 1)]]
-    for draw in draws[1:]:
-        mass = nearest_so_far[-1].cumsum(1)
-        candidates = torch.searchsorted(mass, draw * mass[:, -1:]).clamp_max_(n - 1).add_(offsets)
-        nearest = flat.index_select(0, candidates.view(-1)).view(b, trials, n)
-        nearest = torch.minimum(nearest, nearest_so_far[-1][:, None])
-        nearest_so_far.append(
-            nearest.view(-1, n).index_select(0, nearest.sum(2).argmin(1).add_(firsts))
-        )
-    return torch.stack(nearest_so_far, 2).argmin(2)  # the centre that last brought a point nearer
+    batch = torch.arange(b, device=distances.device)[:, None]
+    nearest = distances.amax(1)  # (b, n): how far each point is from its nearest centre
+    centres = []
+    for done, draws in enumerate(distances.new_empty(SEEDING_ROUNDS, b, n).exponential_()):
+        count = (clusters + done) // SEEDING_ROUNDS
+        if count:
+            candidates = (nearest / draws).topk(min(n, CANDIDATES * count)).indices
+            left = torch.minimum(distances[batch, candidates], nearest[:, None])
+            cost = left.sum(2)
+            columns = candidates[:, None].expand(-1, cost.shape[1], -1)
+            serves = (left < nearest[:, None]).gather(2, columns)  # (b, candidates, candidates)
+            served = (serves & (cost[:, :, None] < cost[:, None])).any(1)
+            best = cost.addcmul_(cost, served).topk(count, largest=False).indices
+            centres.append(left[batch, best])
+            nearest = centres[-1].amin(1)
+    return torch.cat(centres, 1).argmin(1)
 
 
-def _reassign(distances: Tensor, labels: Tensor, clusters: int) -> Tensor:
+def _settle(distances: Tensor, labels: Tensor, clusters: int) -> Tensor:
     """A point's distance to a centroid: its mean distance to the members, less their spread."""
     b, n, _ = distances.shape
-    bins = (labels + clusters * torch.arange(b, device=labels.device)[:, None]).view(-1)
-    sums = distances.new_zeros(b * clusters, n).index_add_(0, bins, distances.view(b * n, n))
-    to_fellows = sums.view(b, clusters, n).gather(1, labels[:, None]).view(-1)
-    totals = distances.new_zeros(b * clusters, 2)
-    sizes, within = totals.index_add_(
-        0, bins, torch.stack([torch.ones_like(to_fellows), to_fellows], 1)
-    ).T
-    spread = torch.where(sizes > 0, within / (2 * sizes**2), -math.inf)
-    to_centroids = sums.div_(sizes.clamp_min(1)[:, None]).sub_(spread[:, None])
-    return to_centroids.view(b, clusters, n).min(1).indices
+    every = torch.arange(clusters, device=labels.device)[:, None]
+    firsts = clusters * torch.arange(b, device=labels.device)[:, None]
+    for _ in range(ROUNDS):
+        members, bins = labels[:, None] == every, (labels + firsts).view(-1)
+        sizes = members.sum(2, keepdim=True)
+        sums = distances.new_zeros(b * clusters, n).index_add_(0, bins, distances.view(-1, n))
+        means = sums.view(b, clusters, n).div_(sizes)  # An empty cluster's are NaN.
+        means.addcdiv_((means * members).sum(2, keepdim=True), sizes, value=-0.5)
+        labels = means.nan_to_num_(math.inf).min(1).indices
+    return labels

@@ -1,10 +1,13 @@
 """Matrix products, where nearly all of training's time goes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from boutline.nn.devices import autocast_format
 
 ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 LARGE = 1 << 22
@@ -31,6 +34,30 @@ def gram(x: Tensor) -> Tensor:
     """X Xᵀ, whose gradient takes one product where autograd would take two."""
     product: Tensor = _Gram.apply(x)
     return product
+
+
+def lowered(weights: Sequence[Tensor]) -> Sequence[Tensor]:
+    """`weights` in the format of the products, in one operation where autocast takes one each."""
+    dtype = autocast_format(weights[0].device)
+    result: Sequence[Tensor] = _CastAll.apply(dtype, *weights) if dtype else weights
+    return result
+
+
+class _CastAll(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, dtype: torch.dtype, *tensors: Tensor) -> tuple[Tensor, ...]:
+        ctx.dtype = tensors[0].dtype
+        return _copies(tensors, dtype)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *_copies(grads, ctx.dtype)
+
+
+def _copies(tensors: tuple[Tensor, ...], dtype: torch.dtype) -> tuple[Tensor, ...]:
+    copies = tuple(torch.empty_like(tensor, dtype=dtype) for tensor in tensors)
+    torch._foreach_copy_(copies, tensors)
+    return copies
 
 
 class _OneDnnDot(torch.autograd.Function):

@@ -6,6 +6,7 @@ import time
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from boutline.core import termination
 from boutline.core.errors import InputError
 from boutline.core.files import write_bytes
 from boutline.core.progress import note, with_progress
@@ -24,13 +26,19 @@ from boutline.nn.devices import keep_freed_memory
 
 Batch = TypeVar("Batch")
 
+Loss = Tensor | Mapping[str, Tensor]
+"""A loss, or its terms by name. Their sum is minimised, and each gets a curve in the history."""
+
 Observer = Callable[[str, int, int], Mapping[str, float] | None]
 """Called with (stage, epochs done, epochs in all), before a stage and after each epoch.
 
 What it returns joins the history. If that has a `merit`, the stage ends on its best weights.
 """
 
-CHECKPOINT_SECONDS = 8.0
+CHECKPOINT_SECONDS = 30.0
+"""The least time between two checkpoints."""
+CHECKPOINT_SHARE = 0.02
+"""They take at most this share of the time, so a large network or a busy disk gets fewer."""
 
 
 def one_cycle(done: float) -> float:
@@ -55,12 +63,14 @@ class Stage(Generic[Batch]):
     epochs: int
     batches: Callable[[np.random.Generator], Iterable[Batch]]
     """The batches of one epoch."""
-    loss: Callable[[Batch, np.random.Generator], Tensor]
+    loss: Callable[[Batch, np.random.Generator], Loss]
     groups: Sequence[Group]
     weight_decay: float = 0.0
     optimiser: type[torch.optim.Adam] = torch.optim.Adam
     clip: float | None = None
     """Largest norm of the gradient."""
+    after_epoch: Callable[[int], object] = lambda done: None
+    """Called with the number of epochs done."""
 
 
 @dataclass
@@ -86,14 +96,15 @@ class Trainer:
         self._best: dict[str, Tensor] = {}
         self._moments: dict[str, Tensor] = {}
         self._within: dict[str, Tensor] = {}
-        self._saved_at, self._has_learnt = time.monotonic(), False
+        self._terms: list[str] = []
+        self._save_at, self._has_learnt = time.monotonic() + CHECKPOINT_SECONDS, False
         if self.checkpoint and self.checkpoint.exists():
             self._restore(self.checkpoint)
 
     def remember(self, key: str, compute: Callable[[], Tensor]) -> Tensor:
         """Compute something from the weights as they stand, once, and keep it across restarts."""
         if key not in self._memory:
-            self._memory[key] = compute().cpu()
+            self._memory[key] = compute().to("cpu", copy=True)
         return self._memory[key]
 
     def run(self, stage: Stage[Batch]) -> None:
@@ -103,12 +114,16 @@ class Trainer:
         optimiser, self._has_learnt = self.optimiser(stage), True
         if done < 0:
             self._record(stage, 0, {})
-        for epoch in with_progress(range(max(done, 0), stage.epochs), stage.name):
-            loss = self.epoch(stage, epoch, optimiser)
-            self._record(stage, epoch + 1, {"loss": loss})
-        if self._best:
-            self.network.load_state_dict(self._best)
-            self._best = {}
+        with termination.postponed() if self.checkpoint else nullcontext():
+            for epoch in with_progress(range(max(done, 0), stage.epochs), stage.name):
+                losses = self.epoch(stage, epoch, optimiser)
+                stage.after_epoch(epoch + 1)
+                self._record(stage, epoch + 1, losses)
+            if self._best:
+                self.network.load_state_dict(self._best)
+                self._best = {}
+            if termination.is_asked():
+                self._save()
 
     def update(
         self,
@@ -117,18 +132,23 @@ class Trainer:
         rng: np.random.Generator,
         optimiser: torch.optim.Optimizer,
     ) -> Tensor:
-        """Learn from one batch. Nothing here waits for the device."""
+        """Learn from one batch, and return the loss's terms. Nothing here waits for the device."""
         mixed = self.dtype != torch.float32
         with torch.autocast(self.device.type if mixed else "cpu", self.dtype, enabled=mixed):
             loss = stage.loss(batch, rng)
+        named = {"loss": loss} if isinstance(loss, Tensor) else loss
+        self._terms, terms = list(named), torch.stack(list(named.values()))
         self.network.zero_grad()
-        loss.backward()
+        terms.sum().backward()
         if stage.clip:
             nn.utils.clip_grad_norm_(self.network.parameters(), stage.clip, foreach=True)
         optimiser.step()
-        return loss.detach()
+        return terms.detach()
 
-    def epoch(self, stage: Stage[Batch], epoch: int, optimiser: torch.optim.Optimizer) -> float:
+    def epoch(
+        self, stage: Stage[Batch], epoch: int, optimiser: torch.optim.Optimizer
+    ) -> dict[str, float]:
+        """Returns the mean of the `loss`, and of each of its terms."""
         rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
         torch.manual_seed(int(rng.integers(2**63)))
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
@@ -145,19 +165,20 @@ class Trainer:
             self._within = {}
         for batch in batches:
             losses.append(self.update(stage, batch, rng, optimiser))
-            if self.checkpoint and time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+            if self.checkpoint and (termination.is_asked() or time.monotonic() >= self._save_at):
                 state = list(json.dumps(rng.bit_generator.state).encode())
                 within = {"losses": torch.stack(losses), "torch": self._generators.get_rng_state()}
                 self._save(optimiser, **within, numpy=torch.tensor(state, dtype=torch.uint8))
-        loss = torch.stack(losses).mean().item()
+                termination.obey()
+        means = torch.stack(losses).mean(0).tolist()
         last = epoch + 1 == stage.epochs  # no later loss would show what its last update did
         weights = self.network.state_dict().values() if last else ()
-        if not (math.isfinite(loss) and all(weight.isfinite().all() for weight in weights)):
+        if not (math.isfinite(sum(means)) and all(weight.isfinite().all() for weight in weights)):
             raise InputError(
                 f"the loss became NaN or infinite in epoch {epoch + 1} of '{stage.name}', so no "
                 "model was saved. Lower that stage's learning rate."
             )
-        return loss
+        return {"loss": sum(means), **dict(zip(self._terms, means, strict=True))}
 
     @property
     def _generators(self) -> Any:
@@ -196,7 +217,7 @@ class Trainer:
         """Write the checkpoint. Between stages there is no optimiser, and no place in an epoch."""
         if not (self.checkpoint and self.history):
             return
-        state = optimiser.state_dict()["state"] if optimiser else {}
+        start, state = time.monotonic(), optimiser.state_dict()["state"] if optimiser else {}
         parts = {
             "network": self.network.state_dict(),
             "moments": {f"{i}/{name}": state[i][name] for i in state for name in state[i]},
@@ -205,8 +226,10 @@ class Trainer:
             "within": within,
         }
         tensors = {f"{p}:{k}": v.contiguous() for p in parts for k, v in parts[p].items()}
-        write_bytes(self.checkpoint, save(tensors, {"history": json.dumps(self.history)}))
-        self._saved_at = time.monotonic()
+        notes = {"history": json.dumps(self.history), "terms": json.dumps(self._terms)}
+        write_bytes(self.checkpoint, save(tensors, notes))
+        took = time.monotonic() - start
+        self._save_at = start + max(CHECKPOINT_SECONDS, took / CHECKPOINT_SHARE)
 
     def _restore(self, path: Path) -> None:
         parts: dict[str, dict[str, Tensor]] = {"network": {}, "moments": self._moments}
@@ -217,6 +240,7 @@ class Trainer:
                     part, name = key.split(":", 1)
                     parts[part][name] = file.get_tensor(key).clone()
                 self.history = json.loads(file.metadata()["history"])
+                self._terms = json.loads(file.metadata()["terms"])
         except SafetensorError:
             note(f"{path} is damaged, so training starts again.")
             return

@@ -12,8 +12,8 @@ from torch import Tensor
 from boutline.core.arrays import Array
 from boutline.data.labels import UNANNOTATED, Labels, is_annotated, pool_labels
 from boutline.data.subsets import activity_of
-from boutline.nn.packing import Packing, bucket
-from boutline.segmentation.corpus import Corpus, max_pool
+from boutline.nn.packing import Packing
+from boutline.segmentation.corpus import Corpus, window_maxima
 
 
 class Piece(NamedTuple):
@@ -22,19 +22,49 @@ class Piece(NamedTuple):
     end: int
 
 
+class Marks(NamedTuple):
+    """What the losses know of each row. All are (rows,), on the device."""
+
+    label: Tensor
+    piece: Tensor
+    activity: Tensor
+    time: Tensor
+    """Its place in its piece."""
+    length: Tensor
+    """The length of its piece."""
+
+
 @dataclass(frozen=True)
 class Batch:
     features: Tensor
-    """(rows, dim) pooled steps, then spare rows of zeros."""
+    """(rows, dim) pooled steps. The spare rows repeat the first ones."""
     packing: Packing
     labels: Labels
-    """(rows,) on the host."""
+    """(rows,) on the host. A spare row is not annotated."""
     activities: Array
     """(pieces,) equal numbers for pieces of one activity."""
 
+    def __post_init__(self) -> None:
+        packing, owner = self.packing, self.packing.owner
+        rows = self.labels, owner, self.activities[owner], packing.time, packing.lengths[owner]
+        packing.enclose("marks", np.stack(rows))
+        packing.enclose("pieces", [np.append(packing.starts, packing.steps), self.activities])
+
+    @property
+    def marks(self) -> Tensor:
+        """(5, rows): the `Marks`."""
+        marks: Tensor = self.packing.tables("marks")
+        return marks
+
+    @property
+    def pieces(self) -> list[Tensor]:
+        """On the device: the row where each piece starts and the spare rows do, and activities."""
+        return list(self.packing.tables("pieces"))
+
     @property
     def targets(self) -> Tensor:
-        return self.packing.tensor(self.labels)
+        """(rows,) the labels, on the device."""
+        return Marks(*self.marks).label
 
 
 @dataclass
@@ -48,6 +78,8 @@ class Loader:
     size: int
     """The pieces in a batch."""
     dtype: torch.dtype
+    augment: bool = True
+    """Whether the window is drawn anew for half of the pieces."""
 
     def __post_init__(self) -> None:
         self.pieces = []
@@ -70,22 +102,20 @@ class Loader:
 
     def pack(self, pieces: Sequence[Piece], windows: Sequence[int]) -> Batch:
         steps = [-(-(p.end - p.start) // w) for p, w in zip(pieces, windows, strict=True)]
-        packing = Packing(steps, self.corpus.device)
-        shape = (bucket(packing.rows), self.corpus.width)
-        features = torch.empty(shape, dtype=self.dtype, device=self.corpus.device)
-        features[packing.rows :] = 0
-        labels = np.full(packing.rows, UNANNOTATED)
+        packing = Packing.rounded(steps, self.corpus.device)
+        pooled, labels = list[Tensor](), np.full(packing.rows, UNANNOTATED)
         for (name, start, end), window, at in zip(pieces, windows, packing.starts, strict=True):
-            pooled = max_pool(self.corpus.features[name][start:end], window)
-            features[at : at + len(pooled)].copy_(pooled.float(), non_blocking=True)
+            pooled += window_maxima(self.corpus.features[name][start:end], window)
             if self.labels is not None:
-                labels[at : at + len(pooled)] = pool_labels(self.labels[name][start:end], window)
+                known = pool_labels(self.labels[name][start:end], window)
+                labels[at : at + len(known)] = known
+        features = packing.filled(pooled).to(self.corpus.device, self.dtype, non_blocking=True)
         activities = np.unique([activity_of(p.name) for p in pieces], return_inverse=True)[1]
         return Batch(features, packing, labels, activities)
 
     def _draw_window(self, piece: Piece, rng: np.random.Generator) -> int:
         """Half the time, log-uniform from half to twice the window, as far as the piece allows."""
-        if rng.random() < 0.5:
+        if rng.random() < 0.5 or not self.augment:
             return self.corpus.window
         least = max(self.corpus.window / 2, math.ceil((piece.end - piece.start) / self.longest))
         return round(math.exp(rng.uniform(math.log(least), math.log(2 * self.corpus.window))))

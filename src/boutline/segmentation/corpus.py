@@ -146,12 +146,14 @@ def load_features(
 
 def max_pool(features: Tensor, window: int) -> Tensor:
     """(steps, dim): the maximum of each `window` rows, and of those left at the end."""
+    return torch.cat(window_maxima(features, window))
+
+
+def window_maxima(features: Tensor, window: int) -> list[Tensor]:
+    """`max_pool` in two parts: the whole windows, and any rows that are left."""
     whole, rest = divmod(len(features), window)
-    pooled = features.new_empty(whole + bool(rest), features.shape[1])
-    torch.amax(features[: whole * window].unflatten(0, (whole, window)), 1, out=pooled[:whole])
-    if rest:
-        torch.amax(features[-rest:], 0, out=pooled[whole])
-    return pooled
+    parts = [features[: whole * window].unflatten(0, (whole, window)).amax(1)]
+    return [*parts, features[-rest:].amax(0, keepdim=True)] if rest else parts
 
 
 def _tensor(values: Array) -> Tensor:

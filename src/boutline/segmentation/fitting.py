@@ -8,22 +8,26 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from boutline.core.errors import InputError
+from boutline.core.settings import TrainingSettings
 from boutline.data.labels import Labels, are_clips, fill_steps, is_annotated, pool_labels
 from boutline.nn.checkpoints import checkpoint_file, checksum
 from boutline.segmentation.card import Card
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
+from boutline.segmentation.decoding.decoder import BoutDecoder
 from boutline.segmentation.decoding.tuning import fit_decoder
+from boutline.segmentation.epoch_choice import choose_epoch
 from boutline.segmentation.method import Method
 from boutline.segmentation.model import Model
-from boutline.segmentation.predictor import Decoded, Predictor, predictor_class
+from boutline.segmentation.predictor import Decoded, Predictor, Weights, predictor_class
 from boutline.segmentation.registry import METHODS, PRETRAININGS
 from boutline.segmentation.settings import MethodSettings
 
 Result = TypeVar("Result")
+BRIEF, BRIEF_AFTER_PRETRAINING = 0.5, 0.1
+"""The share of the schedule that each of a decoder's trials gets."""
 
 
 def run_method(
@@ -49,7 +53,7 @@ class Fitter:
     corpus: Corpus
     settings: MethodSettings
     seed: int
-    _pretrained: dict[int, Mapping[str, Tensor]] = field(default_factory=dict)
+    _pretrained: dict[int, Mapping[int, Weights]] = field(default_factory=dict)
     """By window. Fits with the same window share a pre-training."""
 
     def window(self, labels: Mapping[str, Labels]) -> int:
@@ -63,31 +67,45 @@ class Fitter:
             context = Context(self.seed, self._checkpoint(checkpoints, window, {}))
             found = run_method(PRETRAININGS.find(pretraining), corpus, {}, self.settings, context)
             self._pretrained[window] = found.weights
-        checkpoint = self._checkpoint(checkpoints, window, labels)
-        return self.fit_in(Context(self.seed, checkpoint, self._pretrained.get(window)), labels)
+        context = Context(self.seed, self._checkpoint(checkpoints, window, labels))
+        if kept := self._pretrained.get(window):
+            context.pretrained = kept[choose_epoch(kept, corpus, labels, self.settings)]
+        return self.fit_in(context, labels)
 
     def fit_in(self, context: Context, labels: Mapping[str, Labels]) -> Model:
         """Fit from the pre-trained weights that the `context` holds."""
         method, corpus = METHODS.find(self.method), self._corpus_for(labels)
-        if are_clips(labels.values()):
-            labels = {name: fill_steps(known, corpus.window) for name, known in labels.items()}
+        labels = _filled(labels, corpus.window)
         if observer := context.observer:
             context.observer = lambda predictor, *place: observer(
                 Model(self._card(corpus, labels, predictor), predictor), *place
             )
 
-        def fit_unobserved(trial: int, fewer: Mapping[str, Labels]) -> Any:
+        fitted = run_method(method, corpus, labels, self.settings, context)
+        predictor, decoder = fitted if isinstance(fitted, Decoded) else (fitted, None)
+        if self.settings.decodes and not decoder:
+            decoder = self.decoder(context, labels)
+        return Model(self._card(corpus, labels, predictor), predictor, decoder)
+
+    def decoder(self, context: Context, labels: Mapping[str, Labels]) -> BoutDecoder:
+        """A decoder for a method that brings none, tuned on brief fits to fewer labels."""
+        method, corpus, settings = (
+            METHODS.find(self.method),
+            self._corpus_for(labels),
+            self.settings,
+        )
+        if method.pretraining and isinstance(settings, TrainingSettings):
+            settings = settings.changed({"schedule": BRIEF_AFTER_PRETRAINING * settings.schedule})
+        elif isinstance(settings, TrainingSettings):
+            settings = settings.changed({"schedule": BRIEF * settings.schedule})
+
+        def fit_again(trial: int, fewer: Mapping[str, Labels]) -> Any:
             file = context.checkpoint
             file = file and file.with_stem(f"{file.stem} trial {trial}")
             fresh = Context(context.seed, file, context.pretrained)
-            return run_method(method, corpus, fewer, self.settings, fresh)
+            return run_method(method, corpus, fewer, settings, fresh)
 
-        fitted = run_method(method, corpus, labels, self.settings, context)
-        predictor, decoder = fitted if isinstance(fitted, Decoded) else (fitted, None)
-        card = self._card(corpus, labels, predictor)
-        if self.settings.decodes and not decoder:
-            decoder = fit_decoder(corpus, labels, fit_unobserved, 1 if method.pretraining else 3)
-        return Model(card, predictor, decoder)
+        return fit_decoder(corpus, _filled(labels, corpus.window), fit_again)
 
     def _corpus_for(self, labels: Mapping[str, Labels]) -> Corpus:
         window = self.window(labels)
@@ -127,3 +145,10 @@ class Fitter:
     @cached_property
     def _features_checksum(self) -> int:
         return checksum((name, x.cpu().numpy()) for name, x in self.corpus.features.items())
+
+
+def _filled(labels: Mapping[str, Labels], window: int) -> Mapping[str, Labels]:
+    """Clips and moments, widened to whole steps."""
+    if not are_clips(labels.values()):
+        return labels
+    return {name: fill_steps(known, window) for name, known in labels.items()}

@@ -28,10 +28,12 @@ def attract(products: Tensor, scale: float, positives: Tensor | None = None) -> 
     return -masked_mean(F.logsigmoid(precise(products) / scale), positives)
 
 
-def repel(products: list[Tensor], scale: float, negatives: Tensor) -> Tensor:
-    """Eq. 8 to 13: for each matrix, the mean of −log σ(−product / ξ) over `negatives`, summed."""
-    terms = [F.logsigmoid(precise(matrix) * (-1 / scale)) for matrix in products]
-    return -masked_mean(sum(terms[1:], terms[0]), negatives)
+def repel(products: list[Tensor], scale: float, negatives: Tensor) -> list[Tensor]:
+    """Eq. 8 to 13: for each matrix, the mean of −log σ(−product / ξ) over `negatives`."""
+    weights = negatives.ravel().to(torch.promote_types(products[0].dtype, torch.float32))
+    weights /= -weights.sum().clamp_min(1)
+    logs = (F.logsigmoid(precise(matrix) * (-1 / scale)) for matrix in products)
+    return [(each.ravel() * weights).sum() for each in logs]
 
 
 def info_nce(cosines: Tensor, positives: Tensor, negatives: Tensor, temperature: float) -> Tensor:

@@ -9,14 +9,12 @@ from torch import Tensor, nn
 
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.backbones import BACKBONES
-from boutline.nn.trainer import Group, Stage, one_cycle
+from boutline.nn.trainer import Group, Loss, Stage, one_cycle
 from boutline.segmentation.batches import Batch, Loader
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
-from boutline.segmentation.predictor import BackbonePredictor, Pretrained
+from boutline.segmentation.predictor import BackbonePredictor, Pretrained, Weights
 from boutline.segmentation.settings import NetworkSettings, StageSettings
-
-Loss = Callable[[Batch, np.random.Generator], Tensor]
 
 
 class NetworkTraining:
@@ -39,28 +37,39 @@ class NetworkTraining:
         for name, build in helpers.items():
             self.networks[name] = build(self.backbone.representation_width)
         self.networks.to(corpus.device).load_state_dict(context.pretrained or {}, strict=False)
+        self._kept: list[int] = []
         self.trainer = context.trainer(self.networks, settings, predictor=self.predictor)
 
     def loader(self, stage: StageSettings, labels: Mapping[str, Labels] | None) -> Loader:
-        return Loader(self.corpus, labels, self.settings.piece, stage.batch, self.trainer.dtype)
+        settings, dtype = self.settings, self.trainer.dtype
+        return Loader(self.corpus, labels, settings.piece, stage.batch, dtype, settings.augment)
 
     def run(
         self,
         name: str,
         stage: StageSettings,
         labels: Mapping[str, Labels] | None,
-        loss: Loss,
+        loss: Callable[[Batch, np.random.Generator], Loss],
         groups: Iterable[Group] = (),
+        keep: Iterable[float] = (),
     ) -> None:
         """Minimise `loss` on the pieces that have `labels`, or on all pieces if that is None.
 
         Without `groups`, all that the loss reaches learns at the stage's constant rate.
+        For `pretrained`, the weights are kept after the shares of the stage that `keep` names.
         """
         loader = self.loader(stage, labels)
         epochs = self.settings.scaled(stage.epochs_for(len(loader)))
         groups = list(groups) or [Group(list(self.networks.parameters()), stage.rate)]
+        self._kept = sorted({max(1, round(share * epochs)) for share in keep} | {epochs})
+
+        def after_epoch(done: int) -> None:
+            if done in self._kept[:-1]:
+                self._weights_after(done)
+
+        decay = self.settings.weight_decay
         self.trainer.run(
-            Stage(name, epochs, loader.epoch, loss, groups, self.settings.weight_decay)
+            Stage(name, epochs, loader.epoch, loss, groups, decay, after_epoch=after_epoch)
         )
 
     def one_cycle(self, stage: StageSettings) -> list[Group]:
@@ -82,9 +91,18 @@ class NetworkTraining:
 
     def pretrained(self) -> Pretrained:
         """What a pre-training returns. The classifier has learnt nothing, and is left out."""
+        *earlier, last = self._kept
+        weights = {epoch: self._weights_after(epoch) for epoch in earlier}
+        return Pretrained(self.predictor, weights | {last: self._learnt()})
+
+    def _learnt(self) -> Weights:
         weights = self.networks.state_dict()
-        learnt = {k: v for k, v in weights.items() if not k.startswith("backbone.classifier.")}
-        return Pretrained(self.predictor, learnt)
+        return {k: v for k, v in weights.items() if not k.startswith("backbone.classifier.")}
+
+    def _weights_after(self, epoch: int) -> Weights:
+        """The first call must come just after that epoch. The checkpoint has them from then on."""
+        learnt = self._learnt().items()
+        return {key: self.trainer.remember(f"epoch {epoch}/{key}", x.detach) for key, x in learnt}
 
     def _likeliest(self, features: Tensor) -> Tensor:
         return self.predictor.probabilities(features, self.corpus.window).argmax(1).to(torch.int16)

@@ -15,6 +15,8 @@ from boutline.segmentation.corpus import max_pool
 from boutline.segmentation.decoding.decoder import BoutDecoder
 from boutline.segmentation.registry import PREDICTORS
 
+Weights = Mapping[str, Tensor]
+
 MARGINS_TO_A_STRETCH = 8
 """A backbone predicts this many of its margins at a time, which bounds its memory."""
 
@@ -51,7 +53,8 @@ class Pretrained(NamedTuple):
 
     predictor: "BackbonePredictor"
     """Its representation is trained, and its classifier is not."""
-    weights: dict[str, Tensor]
+    weights: dict[int, Weights]
+    """As they were after each epoch that was kept."""
 
 
 def predictor_class(name: str) -> type[Predictor]:
@@ -89,6 +92,7 @@ class BackbonePredictor:
         for start in range(0, len(steps), stretch):
             before = min(start, margin)
             x = steps[start - before : start + stretch + margin].to(weight)
-            encoded = backbone.encode(x, Packing([len(x)], weight.device))
-            parts.append(head(encoded)[before : before + stretch])
+            packing = Packing.rounded([len(x)], weight.device)  # each shape compiles kernels
+            encoded = backbone.encode(packing.filled([x]), packing)
+            parts.append(head(encoded)[before : min(before + stretch, len(x))])
         return torch.cat(parts)

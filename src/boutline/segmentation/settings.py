@@ -14,7 +14,8 @@ Rate = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 BENCHMARKS = ("50salads", "gtea", "breakfast")
-"""The names of the presets."""
+PRESET_NAMES = (*BENCHMARKS, *(f"{name}-release" for name in BENCHMARKS))
+"""A preset follows the paper, or else its authors' code where that differs."""
 Presets = dict[str, tuple[Any, Any, Any]]
 """A setting's values under each of the `BENCHMARKS`, by its dotted key."""
 
@@ -43,13 +44,17 @@ class MethodSettings(DeviceSettings):
 
     @classmethod
     def preset(cls, name: str | None) -> dict[str, Any]:
-        """The changes that a preset makes, from the `PRESETS` of this class and of its bases."""
+        """The changes that a preset makes, from the `PRESETS` of this class and of its bases.
+
+        Under a name that ends in `-release`, their `RELEASE` tables then change those.
+        """
         if not name:
             return {}
-        if name.lower() not in BENCHMARKS:
-            raise InputError(f"unknown preset '{name}'. {did_you_mean(name, BENCHMARKS)}")
-        column = BENCHMARKS.index(name.lower())
-        tables = [vars(base).get("PRESETS", {}) for base in reversed(cls.__mro__)]
+        if name.lower() not in PRESET_NAMES:
+            raise InputError(f"unknown preset '{name}'. {did_you_mean(name, PRESET_NAMES)}")
+        benchmark, release, _ = name.lower().partition("-release")
+        column, kinds = BENCHMARKS.index(benchmark), ["PRESETS", "RELEASE"][: 1 + bool(release)]
+        tables = [vars(base).get(kind, {}) for kind in kinds for base in reversed(cls.__mro__)]
         return {key: row[column] for table in tables for key, row in table.items()}
 
 
@@ -62,6 +67,8 @@ class NetworkSettings(MethodSettings, TrainingSettings):
     """The backbone's size. C2F-TCN has this many channels at its top, and MS-TCN a quarter."""
     piece: Count = 600
     """The most steps in a piece. Longer recordings are cut into pieces for training."""
+    augment: bool = True
+    """Pool half of the pieces with another window, from half to twice the usual one."""
     weight_decay: float = Field(default=3e-4, ge=0)
     """Adam's L2 penalty on the weights."""
 

@@ -1,12 +1,14 @@
 """Beyond the papers: our method among the others, the papers' claims, and users' own variants."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from workflow_scripts.engine.config import Config
 from workflow_scripts.engine.planner import Planner
 from workflow_scripts.engine.runs import Product
 from workflow_scripts.papers import smc_nca
 from workflow_scripts.papers.layout import (
+    Block,
     Gain,
     Layout,
     Row,
@@ -19,7 +21,13 @@ from workflow_scripts.papers.layout import (
 )
 from workflow_scripts.papers.smc_nca import ICC, ICC_PROBE, INPUT, SMC, SMC_NCA, SUPERVISED
 
-BOUTLINE, FOREST, DECODED_FOREST = Row("boutline"), Row("forest"), Row("decoded-forest")
+BOUTLINE, FOREST = Row("boutline"), Row("forest")
+BASELINES = tuple(
+    replace(row, decoded=decoded)
+    for row in (SUPERVISED, FOREST, ICC, SMC_NCA)
+    for decoded in (False, True)
+)
+"""Each is scored plain, and again with the decoder that our method has."""
 CLAIMS = (
     Gain(SMC, INPUT, "SMC − input features"),
     Gain(SMC, ICC_PROBE, "SMC − ICC"),
@@ -46,14 +54,18 @@ def products(planner: Planner) -> Iterator[Product]:
     yield from figure_products(planner, [("ribbons:draw", ribbons), ("charts:draw", chart)])
 
 
+def further_blocks(config: Config) -> list[Block]:
+    return [(name, fraction) for name, shares in config.further.items() for fraction in shares]
+
+
 def _conclusions(config: Config) -> Iterator[Layout]:
     every = labelled(config, config.benchmarks, config.behaviour)
     blocks = [*labelled(config, config.benchmarks, config.behaviour, 1)]
     blocks += [block for block in every if block[1] == 100]
-    blocks += [(name, fraction) for name, shares in config.further.items() for fraction in shares]
+    blocks += further_blocks(config)
     blocks = sorted(set(blocks))
     title = "What a study would conclude from whole recordings"
-    yield Layout("boutline-conclusions", title, blocks, [FOREST, DECODED_FOREST, BOUTLINE])
+    yield Layout("boutline-conclusions", title, blocks, [*BASELINES, BOUTLINE])
 
     clips = {name: variant.clips for name, variant in config.variants.items() if variant.clips}
     gains = [
@@ -81,8 +93,9 @@ def _tables(config: Config) -> Iterator[Layout]:
     whole = {name: variant for name, variant in config.variants.items() if not variant.clips}
     family = [Row(name) for name, variant in whole.items() if variant.method == "boutline"]
     if BOUTLINE.variant in config.variants:
-        rows = compared([BOUTLINE], SUPERVISED, FOREST, DECODED_FOREST, ICC, SMC_NCA)
-        yield Layout("boutline", "Boutline and the other methods on the same labels", every, rows)
+        rows = compared([BOUTLINE], *BASELINES)
+        title = "Boutline and the other methods on the same labels"
+        yield Layout("boutline", title, [*every, *further_blocks(config)], rows)
         if parts := [Gain(r, BOUTLINE, title_of_row(config, r)) for r in family if r != BOUTLINE]:
             title = "Boutline, and the change without each of its parts"
             yield Layout("boutline-ablation", title, fewest, [BOUTLINE, *parts])

@@ -19,6 +19,7 @@ from workflow_scripts.papers.layout import (
 )
 
 SUPERVISED, ICC, SMC_NCA = Row("supervised"), Row("icc"), Row("smc-nca")
+UNAUGMENTED = Row("unaugmented")
 NO_NCA, WITH_NCA = Row("no-nca"), Row("smc-nca", "with NCA")
 INPUT, ICC_PROBE, SMC = Row("input"), Row("icc-probe"), Row("smc")
 NEGATIVES = (
@@ -95,12 +96,17 @@ def table_layouts(config: Config) -> Iterator[Layout]:
     main, animals = config.benchmarks, probed([config.behaviour])
     every, fewest = labelled(config, main), labelled(config, main, most=1)
     probes = INPUT, ICC_PROBE, SMC, Gain(SMC, ICC_PROBE, "Gain over ICC")
+    against_supervised = (
+        *pair(SUPERVISED, SMC_NCA),
+        UNAUGMENTED,
+        Gain(SMC_NCA, UNAUGMENTED, "Gain over that"),
+    )
     # fmt: off
     yield table("II", "The parts of SMC", probed(main[:2]), *COMPONENTS)
     yield table("III", "Negatives and dynamic clustering", probed(main[2:]), *NEGATIVES, DYNAMIC)
     yield table("IV", "Semantic feature extractors", probed(main[:1]), *EXTRACTORS)
     yield table("V", "SMC-NCA and supervised training on the same labels",
-                every, *pair(SUPERVISED, SMC_NCA))
+                every, *against_supervised)
     yield table("VI", "The NCA unit", fewest, *pair(NO_NCA, WITH_NCA))
     yield table("VII", "Representations learnt without labels", probed(main), *probes)
     yield table("VIII", "SMC-NCA and ICC", every, *pair(ICC, SMC_NCA))
@@ -115,9 +121,12 @@ def table_layouts(config: Config) -> Iterator[Layout]:
                 labelled(config, [], config.behaviour, 1), *pair(NO_NCA, WITH_NCA))
     # fmt: on
 
-    published = pair(replace(ICC, protocol="published"), replace(SMC_NCA, protocol="published"))
-    title = "Table VIII under the published protocol"
-    yield Layout("smc-nca-VIII-published", title, every, published, "VIII")
+    for number, base in (("V", SUPERVISED), ("VIII", ICC)):
+        published = pair(
+            replace(base, protocol="published"), replace(SMC_NCA, protocol="published")
+        )
+        title = f"Table {number} under the published protocol"
+        yield Layout(f"smc-nca-{number}-published", title, every, published, number)
     worth: list[Row | Gain] = []
     for variant, name in (("icc", "ICC"), ("smc-nca", "SMC-NCA")):
         strict = Row(variant, f"{name}, strict", "strict")

@@ -15,5 +15,5 @@ BACKBONES: "Registry[type[Backbone]]" = Registry(
     },
 )
 
-REVISIONS: dict[str, int] = {}
+REVISIONS: dict[str, int] = {"c2f-tcn": 2, "ms-tcn": 2}
 """The backbones whose revision is not 1. Raise one when the same seed gives other numbers."""

@@ -5,7 +5,6 @@ from typing import Generic, TypeVar
 
 from torch import Tensor, nn
 
-from boutline.core.arrays import Array
 from boutline.nn.losses import cross_entropy
 from boutline.nn.packing import Packing
 
@@ -27,14 +26,14 @@ class Backbone(nn.Module, ABC, Generic[Encoded]):
 
     @abstractmethod
     def encode(self, features: Tensor, packing: Packing, dropout: float = 0) -> Encoded:
-        """Run T on (rows, inputs) `features`, which may have spare rows beyond `packing.rows`.
+        """Run T on (rows, inputs) `features`. Spare rows are treated like any others.
 
         The result can be anything that `represent` and `classify` understand. `dropout` is the
         share of hidden channels to hide, which only UniMatch asks for.
         """
 
     @abstractmethod
-    def represent(self, encoded: Encoded, rows: Array | None = None) -> Tensor:
+    def represent(self, encoded: Encoded, rows: Tensor | None = None) -> Tensor:
         """(n, representation_width): X at `rows`, or at all rows. Each row has length 1."""
 
     @abstractmethod

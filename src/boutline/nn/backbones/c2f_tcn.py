@@ -1,20 +1,62 @@
 """C2F-TCN (Singhania, Rahaman and Yao): a 1-D U-Net whose six decoder levels vote."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from boutline.core.arrays import Array
 from boutline.nn.backbones.backbone import Backbone
-from boutline.nn.matmul import uniform
-from boutline.nn.packing import Packing, blend
+from boutline.nn.devices import without_autocast
+from boutline.nn.lookups import Lookup, convolve, maximum
+from boutline.nn.matmul import lowered, uniform
+from boutline.nn.packing import Packing
 
 LEVELS = 6
 PYRAMID = (2, 3, 5, 6)
+
+
+class Tables(NamedTuple):
+    """Every look-up of one pass. The lists begin at the finest level."""
+
+    taps: list[Lookup]
+    pairs: list[Lookup]
+    """The two rows that each row of the next level pools."""
+    upsampling: list[Lookup]
+    pyramid_windows: Lookup
+    """The windows of all the pyramid's pools. A short one repeats its last row."""
+    pyramid_upsampling: Lookup
+    sources: Any
+    """(6, rows, 2): the rows of each level between which each step lies, with their `weights`."""
+    weights: Any
+
+
+def tables_of(top: Packing) -> Tables:
+    levels = [top, *(top.coarser(2**level) for level in range(1, LEVELS + 1))]
+    bottom, longest = levels[-1], np.arange(max(PYRAMID))
+    pools = {size: bottom.coarser(size) for size in PYRAMID}
+    windows = [
+        bottom.windows(pool, longest.clip(0, size - 1), size) for size, pool in pools.items()
+    ]
+    rows, weights = (x.swapaxes(0, 1).reshape(-1, 2) for x in _interpolation(pools, bottom))
+    return Tables(
+        [level.taps() for level in levels],
+        [Lookup.copying(a.windows(b, np.arange(2), 2), a.rows) for a, b in pairwise(levels)],
+        [Lookup.of(*b.between(a, 2), b.rows) for a, b in pairwise(levels)],
+        Lookup.copying(np.vstack(windows), bottom.rows),
+        Lookup.of(rows, weights, sum(map(len, windows))),
+        *_interpolation({2**level: levels[level] for level in range(LEVELS)}, top),
+    )
+
+
+def _interpolation(coarse: Mapping[int, Packing], fine: Packing) -> tuple[Any, Any]:
+    """(packings, fine.rows, 2) rows and weights, where the `coarse` ones lie end to end."""
+    rows, weights = zip(*(each.between(fine, size) for size, each in coarse.items()), strict=True)
+    firsts = np.cumsum([0, *(each.rows for each in coarse.values())])[:-1]
+    return np.stack(rows) + firsts[:, None, None], np.stack(weights)
 
 
 class Layer(nn.Module):
@@ -31,9 +73,10 @@ class Layer(nn.Module):
         self.register_buffer("mean", torch.zeros(outputs))
         self.register_buffer("variance", torch.ones(outputs))
 
-    def forward(self, x: Tensor, packing: Packing) -> Tensor:
-        x = packing.convolve(x, self.weight)
-        training = self.training and packing.rows > 1  # one row has no variance
+    def forward(self, x: Tensor, weight: Tensor, taps: Lookup) -> Tensor:
+        """`weight` is its own, in the format of the products."""
+        x = convolve(x, weight, taps)
+        training = self.training and len(x) > 1  # one row has no variance
         return F.batch_norm(x, self.mean, self.variance, self.gain, self.shift, training).relu_()
 
 
@@ -42,30 +85,28 @@ class Block(nn.Module):
         super().__init__()
         self.first, self.second = Layer(inputs, outputs), Layer(outputs, outputs)
 
-    def forward(self, x: Tensor, packing: Packing) -> Tensor:
-        out: Tensor = self.second(self.first(x, packing), packing)
-        return out
+    def forward(self, x: Tensor, weights: Mapping[Layer, Tensor], taps: Lookup) -> Tensor:
+        for layer in (self.first, self.second):
+            x = layer(x, weights[layer], taps)
+        return x
 
 
-@dataclass(frozen=True)
-class Levels:
+class Levels(NamedTuple):
     """The decoder's six outputs, finest first, one after the other in `hidden`."""
 
     hidden: Tensor
-    packings: list[Packing]
+    sizes: list[int]
+    tables: Tables
 
-    def at(self, rows: Array | None, values: Tensor) -> Tensor:
+    def at(self, rows: Tensor | None, values: Tensor) -> Tensor:
         """(6, n, channels): `values`, laid out like `hidden`, upsampled at `rows` (or all)."""
-        top = self.packings[0]
-        owner, time = (top.owner, top.time) if rows is None else (top.owner[rows], top.time[rows])
-        sources, weights, offset = [], [], 0
-        for level, packing in enumerate(self.packings):
-            source, weight = packing.between(owner, time, 2**level)
-            sources.append(source + offset)
-            weights.append(weight)
-            offset += packing.rows
-        mixed = blend(values, top.tensor(np.vstack(sources)), top.tensor(np.vstack(weights)))
-        return mixed.view(LEVELS, len(owner), -1)
+        sources, weights = (
+            (table if rows is None else table.index_select(1, rows)).view(-1, 2)
+            for table in (self.tables.sources, self.tables.weights)
+        )
+        weights = weights.to(values.dtype)
+        mixed = F.embedding_bag(sources, values, per_sample_weights=weights, mode="sum")
+        return mixed.view(LEVELS, -1, values.shape[1])
 
 
 class Temporal(nn.Module):
@@ -84,29 +125,31 @@ class Temporal(nn.Module):
 
     def forward(self, x: Tensor, packing: Packing, dropout: float = 0) -> Levels:
         """`dropout` hides whole channels of what the encoder hands to the decoder."""
-        skips, packings = [], []
+        tables: Tables = packing.tables("c2f-tcn", tables_of)
+        layers = [layer for b in (*self.encoder, *self.decoder) for layer in b.children()]
+        weights = dict(
+            zip(layers, lowered([layer.get_parameter("weight") for layer in layers]), strict=True)
+        )
+
+        skips = []
         for level, block in enumerate(self.encoder):
             if level:
-                x, packing = packing.pool(x, 2)
-            x = block(x, packing)
+                x = maximum(tables.pairs[level - 1](x), 2)
+            x = block(x, weights, tables.taps[level])
             skips.append(x * F.dropout(torch.ones_like(x[0]), dropout) if dropout else x)
-            packings.append(packing)
 
         x = skips[-1]
-        context = []
-        for size in PYRAMID:
-            pooled, coarse = packing.pool(x, size)
-            context.append(coarse.upsample(self.pyramid(pooled), size, packing))
-        x = torch.cat([*context, x], 1)
+        pooled = maximum(tables.pyramid_windows(x), max(PYRAMID))
+        x = torch.cat([tables.pyramid_upsampling(self.pyramid(pooled)).view(len(x), -1), x], 1)
 
-        outputs = []
+        outputs: list[Tensor] = []
         for level in reversed(range(LEVELS)):
-            x = packings[level + 1].upsample(x, 2, packings[level])
-            x = self.decoder[level](torch.cat([skips[level], x], 1), packings[level])
-            outputs.append(x)
-        return Levels(torch.cat(outputs[::-1]), packings[:LEVELS])
+            x = torch.cat([skips[level], tables.upsampling[level](x)], 1)
+            x = self.decoder[level](x, weights, tables.taps[level])
+            outputs.insert(0, x)
+        return Levels(torch.cat(outputs), [len(x) for x in outputs], tables)
 
-    def represent(self, levels: Levels, rows: Array | None = None) -> Tensor:
+    def represent(self, levels: Levels, rows: Tensor | None = None) -> Tensor:
         """X at `rows`: (n, 6 × width), of unit length.
 
         Projecting commutes with upsampling, so only the rows asked for are projected.
@@ -125,9 +168,9 @@ class Classifier(nn.Module):
 
     def forward(self, levels: Levels) -> Tensor:
         """(rows, classes) log-probabilities, at the weights' own precision."""
-        with torch.autocast("cuda" if levels.hidden.is_cuda else "cpu", enabled=False):
+        with without_autocast(levels.hidden.device):
             hidden = levels.hidden.to(next(self.parameters()).dtype)
-            parts = hidden.split([packing.rows for packing in levels.packings])
+            parts = hidden.split(levels.sizes)
             logits = torch.cat([head(x) for head, x in zip(self.heads, parts, strict=True)])
             return (levels.at(None, logits).softmax(2).mean(0) + 1e-8).log()
 
@@ -145,7 +188,7 @@ class C2fTcn(Backbone[Levels]):
         levels: Levels = self.temporal(features, packing, dropout)
         return levels
 
-    def represent(self, encoded: Levels, rows: Array | None = None) -> Tensor:
+    def represent(self, encoded: Levels, rows: Tensor | None = None) -> Tensor:
         return self.temporal.represent(encoded, rows)
 
     def classify(self, encoded: Levels) -> Tensor:

@@ -27,16 +27,12 @@ class Encoded(NamedTuple):
     """(rows, channels), from the first stack."""
     taps: Tensor
     """(layers, 3 × rows): the rows that each layer's convolution reads."""
-    packing: Packing
 
 
-def taps_of(packing: Packing) -> Tensor:
+def taps_of(packing: Packing) -> Array:
     """A tap beyond the ends of its sequence reads one row past the last, which holds zeros."""
-    offsets = 2 ** np.arange(LAYERS)[:, None, None] * np.arange(-1, 2)
-    time = packing.time[:, None] + offsets
-    inside = (time >= 0) & (time < packing.lengths[packing.owner, None])
-    rows = np.where(inside, np.arange(packing.rows)[:, None] + offsets, packing.rows)
-    return packing.tensor(rows.reshape(LAYERS, -1))
+    around = (packing.around(2**layer * np.arange(-1, 2)) for layer in range(LAYERS))
+    return np.stack([np.where(inside, rows, packing.rows).ravel() for rows, inside in around])
 
 
 class Stack(nn.Module):
@@ -86,16 +82,14 @@ class MsTcn(Backbone[Encoded]):
         self.representation_width = width
 
     def encode(self, features: Tensor, packing: Packing, dropout: float = 0) -> Encoded:
-        taps = taps_of(packing)
-        hidden = self.temporal(features[: packing.rows], taps)
+        taps = packing.tables("ms-tcn", taps_of)
+        hidden = self.temporal(features, taps)
         if dropout:
             hidden = hidden * F.dropout(torch.ones_like(hidden[0]), dropout)
-        return Encoded(hidden, taps, packing)
+        return Encoded(hidden, taps)
 
-    def represent(self, encoded: Encoded, rows: Array | None = None) -> Tensor:
-        hidden = encoded.hidden
-        if rows is not None:
-            hidden = hidden.index_select(0, encoded.packing.tensor(rows))
+    def represent(self, encoded: Encoded, rows: Tensor | None = None) -> Tensor:
+        hidden = encoded.hidden if rows is None else encoded.hidden.index_select(0, rows)
         return F.normalize(self.projection(hidden))
 
     def classify(self, encoded: Encoded) -> Tensor:
@@ -104,7 +98,7 @@ class MsTcn(Backbone[Encoded]):
 
     def loss(self, encoded: Encoded, labels: Tensor) -> Tensor:
         """Every stack pays its cross-entropy, and for the jumps in its scores between steps."""
-        within_a_sequence = encoded.packing.tensor(encoded.packing.time[1:] > 0)
+        within_a_sequence = encoded.taps[0, 3::3] < len(labels)  # a step has one before it
         terms = []
         for scores in self.classifier(encoded):
             jumps = (scores[1:] - scores[:-1].detach()).square().clamp_max(LARGEST_JUMP**2)

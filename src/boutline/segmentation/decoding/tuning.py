@@ -121,12 +121,11 @@ def fit_decoder(
     corpus: Corpus,
     labels: Mapping[str, Labels],
     fit_again: Callable[[int, Mapping[str, Labels]], Predictor],
-    most_fits: int = 3,
 ) -> BoutDecoder:
     """A decoder for the method that `fit_again` trains, given a trial's number and its labels."""
     trials, window = [], corpus.window
-    for number, (taught, held) in zip(range(most_fits), thirds(labels, window), strict=False):
-        predictor = fit_again(number + 1, taught)
+    for number, (taught, held) in enumerate(thirds(labels, window), 1):
+        predictor = fit_again(number, taught)
         for name, known in held.items():
             votes = predictor.probabilities(corpus.features[name], window).cpu().numpy()
             rows = votes if len(votes) == len(known) else votes.repeat(window, 0)[: len(known)]

@@ -11,10 +11,14 @@ from boutline.core.arrays import Array
 from boutline.nn.backbones.backbone import Backbone
 from boutline.nn.matmul import gram
 from boutline.nn.packing import Packing
-from boutline.segmentation.batches import Batch
+from boutline.segmentation.batches import Batch, Marks
 from boutline.segmentation.losses import info_nce, parted, together
 
+Terms = dict[str, Tensor]
+"""The terms of a loss, by name."""
+
 VIDEO_TEMPERATURE = 0.1
+BAG_MAXIMUM = 2
 
 
 def sample_steps(packing: Packing, grid: int, partner: float, rng: np.random.Generator) -> Array:
@@ -32,7 +36,8 @@ class Sample(NamedTuple):
     backbone: Backbone[Any]
     batch: Batch
     encoded: Any
-    rows: Array
+    rows: Tensor
+    """(n,) the sampled steps."""
 
     @classmethod
     def draw(
@@ -44,29 +49,28 @@ class Sample(NamedTuple):
         rng: np.random.Generator,
     ) -> "Sample":
         encoded = backbone.encode(batch.features, batch.packing)
-        return cls(backbone, batch, encoded, sample_steps(batch.packing, grid, partner, rng))
+        rows = sample_steps(batch.packing, grid, partner, rng)
+        return cls(backbone, batch, encoded, batch.packing.tensor(rows))
 
     def temporal(self) -> Tensor:
         """(n, representation_width): X at the sampled steps."""
         return self.backbone.represent(self.encoded, self.rows)
 
-    def labels(self) -> Tensor:
-        return self.batch.packing.tensor(self.batch.labels[self.rows])
-
-    def activities(self) -> Tensor:
-        packing = self.batch.packing
-        return packing.tensor(self.batch.activities[packing.owner[self.rows]])
+    def marks(self) -> Marks:
+        """The batch's marks at the sampled steps."""
+        return Marks(*self.batch.marks.index_select(1, self.rows))
 
     def input_gram(self) -> Tensor:
         """(n, n): V Vᵀ for k-means. V is centred on one step, so that distances survive bf16."""
-        inputs = self.batch.features.index_select(0, self.batch.packing.tensor(self.rows))
+        inputs = self.batch.features.index_select(0, self.rows)
         return gram(inputs - inputs[len(inputs) // 2])
 
-    def video_loss(self) -> Tensor:
+    def video_loss(self) -> Terms:
         """InfoNCE between the max-pooled pieces, where those of one activity are positives."""
-        packing = self.batch.packing
-        pieces = self.backbone.represent(self.encoded).split(packing.lengths.tolist())
-        videos = F.normalize(torch.stack([piece.max(0).values for piece in pieces]))
-        activities = packing.tensor(self.batch.activities)
+        steps, (starts, activities) = self.backbone.represent(self.encoded), self.batch.pieces
+        every = torch.arange(len(steps), device=steps.device)
+        # Of the four results of a bag's maximum, the last says which row gave it.
+        best = torch.embedding_bag(steps.detach(), every, starts, mode=BAG_MAXIMUM)[3]
+        videos = F.normalize(steps.gather(0, best[:-1]))  # the last bag has the spare rows
         positives = together(activities).fill_diagonal_(False)
-        return info_nce(gram(videos), positives, parted(activities), VIDEO_TEMPERATURE)
+        return {"video": info_nce(gram(videos), positives, parted(activities), VIDEO_TEMPERATURE)}

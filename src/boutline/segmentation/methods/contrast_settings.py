@@ -51,6 +51,8 @@ class Sampling(Section):
 
 class ContrastSettings(NetworkSettings):
     sampling: Sampling = Sampling()
+    earlier_epochs: tuple[Share, ...] = (0.1, 0.2, 0.5)
+    """The shares of pre-training whose weights the labels may prefer to the last. `[]` has none."""
 
     PRESETS: ClassVar[Presets] = {
         "sampling.clusters": (40, 30, 100),

@@ -8,8 +8,8 @@ from boutline.core.registry import on_use
 from boutline.segmentation.method import Method
 from boutline.segmentation.settings import NetworkSettings, Presets, Share, StageSettings
 
-FIXMATCH_REVISION = 1
-UNIMATCH_REVISION = 1
+FIXMATCH_REVISION = 2
+UNIMATCH_REVISION = 2
 
 
 class Consistency(StageSettings):

@@ -52,7 +52,7 @@ def fit_unimatch(
 
 def view(batch: Batch, noise: float, masking: float = 0) -> Tensor:
     """The features with noise added, and with some features and steps replaced by the mean."""
-    x = batch.features[: batch.packing.rows]
+    x = batch.features
     mean = x.mean(0)
     x = x - mean
     x = x + noise * x.square().mean(0).sqrt() * torch.randn_like(x)
@@ -75,14 +75,14 @@ def _train(
     """Each update takes a batch of the whole corpus, and one of the labelled recordings."""
     backbone, labelled = training.backbone, training.loader(stage, labels)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def loss(batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
         known = next(labelled.epoch(rng))
         encoded = backbone.encode(view(known, stage.weak_noise), known.packing)
-        total = backbone.loss(encoded, known.targets)
-        weak = backbone(view(batch, stage.weak_noise), batch.packing).detach()
-        for weight, other in views(batch):
-            total = total + weight * agreement(weak, other, stage.threshold)
-        return total
+        supervised = backbone.loss(encoded, known.targets)
+        with torch.no_grad():
+            weak = backbone(view(batch, stage.weak_noise), batch.packing)
+        each = [weight * agreement(weak, other, stage.threshold) for weight, other in views(batch)]
+        return {"labels": supervised, "agreement": sum(each[1:], each[0])}
 
     training.run("consistency", stage, None, loss, training.one_cycle(stage))
     return training.predictor

@@ -16,8 +16,8 @@ from boutline.segmentation.methods.contrast_settings import (
 )
 from boutline.segmentation.settings import Presets, Share
 
-REVISION = 1
-PRETRAINING_REVISION = 1
+REVISION = 2
+PRETRAINING_REVISION = 2
 
 
 class Icc(Section):

@@ -12,7 +12,7 @@ from boutline.segmentation.batches import Batch
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.losses import info_nce, parted, together
-from boutline.segmentation.methods.contrast import Sample
+from boutline.segmentation.methods.contrast import Sample, Terms
 from boutline.segmentation.methods.icc import IccPretrainingSettings, IccSettings
 from boutline.segmentation.methods.smc_nca.algorithm import alternate
 from boutline.segmentation.network_training import NetworkTraining
@@ -25,11 +25,11 @@ def pretrain(
     training = NetworkTraining(corpus, settings, context)
     stage, clusters = settings.icc.pretrain, settings.sampling.clusters_for(corpus.classes)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def loss(batch: Batch, rng: np.random.Generator) -> Terms:
         sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
         return icc_loss(sample, kmeans(sample.input_gram()[None], clusters)[0], settings)
 
-    training.run("pretrain", stage, None, loss)
+    training.run("pretrain", stage, None, loss, keep=settings.earlier_epochs)
     return training.pretrained()
 
 
@@ -38,26 +38,25 @@ def fit(
 ) -> Predictor:
     training, stages = NetworkTraining(corpus, settings, context), settings.icc_stages
 
-    def contrast(sample: Sample, _: np.random.Generator) -> Tensor:
-        return icc_loss(sample, sample.labels(), settings)
+    def contrast(sample: Sample, _: np.random.Generator) -> Terms:
+        return icc_loss(sample, sample.marks().label, settings)
 
     alternate(training, labels, contrast, stages.classify, stages.refine, settings.sampling.partner)
     return training.predictor
 
 
-def icc_loss(sample: Sample, labels: Tensor, settings: IccPretrainingSettings) -> Tensor:
+def icc_loss(sample: Sample, labels: Tensor, settings: IccPretrainingSettings) -> Terms:
     """InfoNCE on X with detached keys. Steps of one label that lie far apart count neither way."""
-    packing = sample.batch.packing
-    owner = packing.owner[sample.rows]
-    time = packing.tensor((packing.time[sample.rows] / packing.lengths[owner]).astype(np.float32))
+    marks = sample.marks()
+    time = marks.time / marks.length
     near = (time[:, None] - time).abs() <= settings.icc.reach
     positives, negatives = together(labels).fill_diagonal_(False), parted(labels)
     if settings.activities:
-        elsewhere = parted(sample.activities())
+        elsewhere = parted(marks.activity)
         positives, negatives = positives & near & ~elsewhere, negatives | elsewhere
     else:
-        positives &= near | parted(packing.tensor(owner))
+        positives &= near | parted(marks.piece)
     temporal = sample.temporal()
     cosines = dot(temporal, temporal.detach())
-    loss = info_nce(cosines, positives, negatives, settings.icc.temperature)
-    return loss + sample.video_loss() if settings.activities else loss
+    terms = {"contrast": info_nce(cosines, positives, negatives, settings.icc.temperature)}
+    return terms | sample.video_loss() if settings.activities else terms

@@ -16,9 +16,9 @@ from boutline.segmentation.methods.contrast_settings import (
 )
 from boutline.segmentation.settings import Count, Presets, Rate
 
-REVISION = 1
-SMC_REVISION = 1
-SCVRL_REVISION = 1
+REVISION = 2
+SMC_REVISION = 2
+SCVRL_REVISION = 2
 
 
 class Smc(Section):
@@ -34,6 +34,8 @@ class Smc(Section):
     """A pair is negative if all clusterings part it (Eq. 7), or if any does (the release)."""
     across_activities: bool = False
     """With `activities`, make all pairs from different activities negative, as the release does."""
+    video: bool = True
+    """With `activities`, add ICC's loss on whole videos. The release never calls it."""
     extractor: Literal["mlp", "conv"] = "mlp"
     """The semantic extractor S has linear layers, or convolutions of width 3."""
     layers: int = Field(default=1, ge=1, le=16)
@@ -62,6 +64,13 @@ class SmcSettings(ContrastSettings):
         "pretrain.epochs": (100, 100, 100),
         "pretrain.batch": (5, 4, 50),
         "pretrain.grid": (80, 40, 20),
+    }
+    RELEASE: ClassVar[Presets] = {
+        "smc.scale": (1, 1, 1),
+        "smc.negatives": ("any", "any", "any"),
+        "smc.across_activities": (False, False, True),
+        "smc.video": (True, True, False),
+        "pretrain.rate": (1e-3, 1e-3, 1e-4),
     }
 
 

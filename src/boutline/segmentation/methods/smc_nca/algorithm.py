@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
-from torch import Tensor
 
 from boutline.data.labels import Labels
 from boutline.nn.trainer import Group
 from boutline.segmentation.batches import Batch
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
-from boutline.segmentation.methods.contrast import Sample
+from boutline.segmentation.methods.contrast import Sample, Terms
 from boutline.segmentation.methods.contrast_settings import ClassifyStage, ContrastStage
 from boutline.segmentation.methods.smc_nca import SmcNcaSettings, SmcSettings
 from boutline.segmentation.methods.smc_nca.losses import Judge, Semantic, nca_loss, smc_loss
@@ -28,18 +27,17 @@ def pretrain(
 ) -> Pretrained:
     """Lines 1 to 10: T and S learn from all recordings, and clusters stand in for labels.
 
-    Line 11, which keeps the best epoch, needs test labels. Only the workflow's `published`
-    protocol does that, through the context's observer.
+    Line 11, which takes the best epoch, needs labels. It is in `segmentation/epoch_choice.py`.
     """
     semantic = partial(Semantic, corpus.width, settings=settings.smc)
     training = NetworkTraining(corpus, settings, context, semantic=semantic)
     stage, clusters = settings.pretrain, settings.sampling.clusters_for(corpus.classes)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def loss(batch: Batch, rng: np.random.Generator) -> Terms:
         sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
         return smc_loss(sample, training.networks["semantic"], settings, clusters)  # 3 to 8
 
-    training.run("pretrain", stage, None, loss)  # 2, 9 and 10
+    training.run("pretrain", stage, None, loss, keep=settings.earlier_epochs)  # 2, 9 and 10
     return training.pretrained()
 
 
@@ -51,9 +49,9 @@ def fit(
     judge = partial(Judge, hidden=settings.width)
     training = NetworkTraining(corpus, settings, context, semantic=semantic, judge=judge)
 
-    def contrast(sample: Sample, rng: np.random.Generator) -> Tensor:
+    def contrast(sample: Sample, rng: np.random.Generator) -> Terms:
         smc = smc_loss(sample, training.networks["semantic"], settings)  # 14 and 15, or 23
-        return smc + nca_loss(sample, training.networks["judge"], settings.nca, rng)  # 16 and 17
+        return smc | nca_loss(sample, training.networks["judge"], settings.nca, rng)  # 16 and 17
 
     partner = settings.sampling.partner
     alternate(training, labels, contrast, settings.classify, settings.refine, partner)
@@ -63,7 +61,7 @@ def fit(
 def alternate(
     training: NetworkTraining,
     labels: Mapping[str, Labels],
-    contrast: Callable[[Sample, np.random.Generator], Tensor],
+    contrast: Callable[[Sample, np.random.Generator], Terms],
     classify: ClassifyStage,
     refine: ContrastStage,
     partner: float,
@@ -71,11 +69,13 @@ def alternate(
     """The loop of lines 12 to 27. ICC has the same loop, with another `contrast`."""
     backbone = training.backbone
 
-    def classify_loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def classify_loss(batch: Batch, rng: np.random.Generator) -> Terms:
         sample = Sample.draw(backbone, batch, classify.grid, partner, rng)
-        return contrast(sample, rng) + backbone.loss(sample.encoded, batch.targets)  # 18
+        return contrast(sample, rng) | {
+            "labels": backbone.loss(sample.encoded, batch.targets)
+        }  # 18
 
-    def refine_loss(batch: Batch, rng: np.random.Generator) -> Tensor:
+    def refine_loss(batch: Batch, rng: np.random.Generator) -> Terms:
         return contrast(Sample.draw(backbone, batch, refine.grid, partner, rng), rng)  # 24
 
     for i in range(1, classify.iterations + 1):  # 12

@@ -11,11 +11,13 @@ from torch import Tensor, nn
 from boutline.core.arrays import Array
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.kmeans import kmeans
-from boutline.nn.losses import precise
+from boutline.nn.lookups import maximum
+from boutline.nn.losses import masked_mean, precise
 from boutline.nn.matmul import dot, gram, uniform
-from boutline.nn.packing import Packing, maximum
+from boutline.nn.packing import Packing
+from boutline.nn.uploads import upload
 from boutline.segmentation.losses import attract, parted, repel, together
-from boutline.segmentation.methods.contrast import Sample
+from boutline.segmentation.methods.contrast import Sample, Terms
 from boutline.segmentation.methods.smc_nca import Nca, Smc, SmcSettings
 
 
@@ -49,10 +51,9 @@ class Semantic(nn.Module):
         self.weights = nn.ParameterList(uniform(self.taps * a, self.taps * b, a) for a, b in sizes)
         self.biases = nn.ParameterList(uniform(self.taps * a, b) for a, b in sizes)
 
-    def forward(self, features: Tensor, packing: Packing, rows: Array) -> Factored:
+    def forward(self, features: Tensor, packing: Packing, rows: Tensor) -> Factored:
         """H at `rows`. Linear layers need no other row."""
-        index = packing.tensor(rows)
-        x = features if self.taps > 1 else features.index_select(0, index)
+        x = features if self.taps > 1 else features.index_select(0, rows)
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = x.relu() if i else x
             if self.taps > 1:
@@ -62,12 +63,12 @@ class Semantic(nn.Module):
             else:
                 x = dot(x, weight)
                 x = x + bias.to(x.dtype)
-        return Factored(x[index] if self.taps > 1 else x)
+        return Factored(x[rows] if self.taps > 1 else x)
 
 
 def smc_loss(
     sample: Sample, extractor: nn.Module, settings: SmcSettings, clusters: int | None = None
-) -> Tensor:
+) -> Terms:
     """Eq. 14. Negative pairs come from k-means with this many `clusters`, or else from labels."""
     options, batch = settings.smc, sample.batch
     temporal = sample.temporal()  # X
@@ -78,17 +79,18 @@ def smc_loss(
         views = [sample.input_gram(), products["pp"], products["aa"]]
         labels = kmeans(torch.stack(views[: 3 if options.dynamic else 1]), clusters)
     else:
-        labels = sample.labels()[None]
+        labels = sample.marks().label[None]
     apart = parted(labels)  # (clusterings, n, n)
     negatives = apart.all(0) if options.negatives == "all" else apart.any(0)  # M of Eq. 7
     if settings.activities and options.across_activities:
-        negatives |= parted(sample.activities())
+        negatives |= parted(sample.marks().activity)
 
     positives = together(labels[0]) if options.positives == "input" else None
-    loss = attract(products["ap"], options.scale, positives)
+    terms = {"positives": attract(products["ap"], options.scale, positives)}
     if options.terms:
-        loss = loss + repel([products[term] for term in options.terms], options.scale, negatives)
-    return loss + sample.video_loss() if settings.activities else loss
+        each = repel([products[term] for term in options.terms], options.scale, negatives)
+        terms |= {f"negatives {term}": loss for term, loss in zip(options.terms, each, strict=True)}
+    return terms | sample.video_loss() if settings.activities and options.video else terms
 
 
 class Judge(nn.Module):
@@ -109,34 +111,38 @@ class Judge(nn.Module):
 
 def sample_neighbourhoods(
     packing: Packing, labels: Labels, settings: Nca, rng: np.random.Generator
-) -> Array:
+) -> tuple[Array, Array]:
     """Eq. 15: (anchors, 1 + 2M, W). The anchor's window, M with its label, and M with another.
 
-    A piece gives none if its whole windows are centred on fewer than two labels.
+    The second result is (anchors,): whether each counts. A piece's anchors do not if its whole
+    windows are centred on fewer than two labels. They stay, so that the shape is always the same.
     """
     offsets = np.arange(settings.length) - settings.length // 2
-    centres = []
-    for start, length in zip(packing.starts, packing.lengths, strict=True):
+    centres = np.zeros((len(packing.lengths), settings.anchors, 1 + 2 * settings.pairs), int)
+    counts = np.zeros(centres.shape[:2], int)
+    for piece, (start, length) in enumerate(zip(packing.starts, packing.lengths, strict=True)):
         rows = np.arange(start - offsets[0], start + length - offsets[-1])
         rows = rows[labels[rows] != UNANNOTATED]
         if len(rows) and labels[rows].min() != labels[rows].max():
-            for anchor in rng.choice(rows, settings.anchors):
+            for number, anchor in enumerate(rng.choice(rows, settings.anchors)):
                 same = labels[rows] == labels[anchor]
                 alike, unlike = (rng.choice(rows[mask], settings.pairs) for mask in (same, ~same))
-                centres.append([anchor, *alike, *unlike])
-    return np.array(centres, dtype=int).reshape(-1, 1 + 2 * settings.pairs, 1) + offsets
+                centres[piece, number], counts[piece] = [anchor, *alike, *unlike], 1
+    windows = centres.reshape(counts.size, -1, 1) + offsets
+    return windows.clip(0, packing.rows - 1), counts.ravel()
 
 
-def nca_loss(
-    sample: Sample, judge: nn.Module, settings: Nca, rng: np.random.Generator
-) -> Tensor | float:
+def nca_loss(sample: Sample, judge: nn.Module, settings: Nca, rng: np.random.Generator) -> Terms:
     """Eq. 16 to 18: G should tell the neighbourhoods with an anchor's label from the others."""
-    windows = sample_neighbourhoods(sample.batch.packing, sample.batch.labels, settings, rng)
-    if not (settings.weight and len(windows)):
-        return 0.0
+    if not settings.weight:
+        return {}
+    packing = sample.batch.packing
+    drawn = sample_neighbourhoods(packing, sample.batch.labels, settings, rng)
+    windows, counts = upload(drawn, packing.device)
     temporal = sample.backbone.represent(sample.encoded, windows.ravel())
-    members = torch.arange(windows.size, device=temporal.device).view(-1, settings.length)
-    pooled = maximum(temporal, members).view(*windows.shape[:2], -1)  # (anchors, 1 + 2M, dim)
-    alike, unlike = judge(pooled[:, :1], pooled[:, 1:]).chunk(2, 1)
-    loss = -F.logsigmoid(precise(alike)).mean() - F.logsigmoid(-precise(unlike)).mean()
-    return settings.weight * loss
+    pooled = maximum(temporal, settings.length).view(
+        *windows.shape[:2], -1
+    )  # (anchors, 1 + 2M, dim)
+    alike, unlike = precise(judge(pooled[:, :1], pooled[:, 1:])).chunk(2, 1)
+    each_anchor = (F.logsigmoid(alike) + F.logsigmoid(-unlike)).mean(1)
+    return {"nca": -settings.weight * masked_mean(each_anchor, counts)}

@@ -6,7 +6,7 @@ from boutline.core.registry import on_use
 from boutline.segmentation.method import Method
 from boutline.segmentation.settings import NetworkSettings, Presets, StageSettings
 
-REVISION = 1
+REVISION = 2
 
 
 class SupervisedSettings(NetworkSettings):
