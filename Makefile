@@ -2,12 +2,20 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: setup demo test
+# The build of torch, such as cu126 for an older card or driver. `boutline doctor` names the right one.
+TORCH ?=
+PINNED_TORCH := $(shell grep '^torch==' envs/constraints.txt)
+INSTALL_TORCH = $(if $(TORCH),.venv/bin/pip install --quiet '$(PINNED_TORCH)+$(TORCH)' \
+	--extra-index-url https://download.pytorch.org/whl/$(TORCH))
+
+.PHONY: setup demo test gpu
 
 setup: .venv/installed
+	$(INSTALL_TORCH)
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
+	$(INSTALL_TORCH)
 	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,sleap,video,workflow,dev]'
 	touch $@
 
@@ -23,3 +31,12 @@ test: setup
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# It installs nothing, and runs the source tree with whichever Python has torch, so a node needs no network.
+gpu: export PYTHONPATH := src
+gpu:
+	$(PYTHON) -m boutline doctor --device cuda
+	$(PYTHON) -m pytest -m gpu tests/test_gpu.py
+	$(PYTHON) -m boutline bench --device cuda pretrain-gtea pretrain-50salads pretrain-breakfast \
+		classify-gtea supervised-gtea icc-pretrain-gtea fixmatch-gtea uboco-step boutline-gtea smc-nca-gtea
+	$(PYTHON) -m boutline bench --device cuda pretrain-gtea --profile

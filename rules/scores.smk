@@ -28,3 +28,21 @@ rule record:
         job=JOB,
     shell:
         "{params.job} record 2> {log:q}"
+
+
+if PLAN.config.follow:
+
+    rule metrics:
+        """Write the scores and the loss curves that DVC compares. It runs whenever it is asked for."""
+        input:
+            ancient(PLAN.manifests(PLAN.required("dvc-metrics"))),
+        log:
+            f"{LOGS}/metrics.log",
+        retries: 0
+        localrule: True
+        conda:
+            "../envs/boutline.yaml"
+        params:
+            job=JOB,
+        shell:
+            "{params.job} product dvc-metrics 2> {log:q}"

@@ -37,3 +37,9 @@ def pytest_ignore_collect(collection_path, config):
     if config.getoption("markexpr") == "gpu":
         return collection_path.name not in ("tests", "test_gpu.py")
     return None
+
+
+@pytest.fixture
+def checkpoint_every_update(monkeypatch):
+    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SHARE", float("inf"))

@@ -11,6 +11,7 @@ from boutline.data.benchmarks.simulated import class_names, simulate, write_mstc
 from boutline.data.labels import Track
 from boutline.nn import trainer as training
 from boutline.nn.backbones import BACKBONES
+from boutline.nn.devices import repeatable
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.fitting import run_method
 from boutline.segmentation.method import resolve_settings
@@ -47,7 +48,9 @@ def test_the_first_loss_and_gradient_agree_with_the_cpu(dataset, method, backbon
         predictor = run_method(METHODS.find(method), corpus, labels, settings, context)
         context.trainers[0].network.eval()  # dropout draws differently on each device
         stage, rng = next(iter(context.stages.values())), np.random.default_rng(0)
-        loss = stage.loss(next(iter(stage.batches(rng))), rng)
+        with repeatable(corpus.device):
+            terms = stage.loss(next(iter(stage.batches(rng))), rng)
+        loss = sum(terms.values()) if isinstance(terms, dict) else terms
         weights = list(predictor.backbone.temporal.parameters())
         results.append((loss, *torch.autograd.grad(loss, weights, materialize_grads=True)))
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-3, check_device=False)
@@ -63,6 +66,7 @@ def test_a_model_moves_between_devices(dataset, tmp_path, method, trained_on):
 
 
 @pytest.mark.parametrize("interrupted_on", [DEVICE, "cpu"])
+@pytest.mark.usefixtures("checkpoint_every_update")
 def test_resumes(dataset, tmp_path, monkeypatch, capsys, interrupted_on):
     expected, epoch = train(dataset, "smc-nca", DEVICE).fingerprint, training.Trainer.epoch
 
@@ -72,7 +76,6 @@ def test_resumes(dataset, tmp_path, monkeypatch, capsys, interrupted_on):
         return epoch(self, stage, number, optimiser)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "CHECKPOINT_SECONDS", 0)
         patch.setattr(training.Trainer, "epoch", dies)
         train(dataset, "smc-nca", interrupted_on, tmp_path / "model")
     resumed = train(dataset, "smc-nca", DEVICE, tmp_path / "model")

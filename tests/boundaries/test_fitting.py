@@ -76,8 +76,8 @@ def test_boco_beside_cross_entropy_is_a_setting():
     assert alone.history[1]["loss"] > both.history[1]["loss"] + 0.1
 
 
+@pytest.mark.usefixtures("checkpoint_every_update")
 def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
-    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SECONDS", 0)
     path = tmp_path / "checkpoint"
 
     def interrupt(model, done):
@@ -92,8 +92,8 @@ def test_a_resumed_run_ends_on_the_same_model(tmp_path, monkeypatch):
     assert resumed.thresholds == whole.thresholds
 
 
+@pytest.mark.usefixtures("checkpoint_every_update")
 def test_only_the_same_run_is_resumed(tmp_path, monkeypatch):
-    monkeypatch.setattr("boutline.nn.trainer.CHECKPOINT_SECONDS", 0)
     (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nfps: 4")
     path, kept = tmp_path / "checkpoints" / "uboco.safetensors", []
     for data, seed, rate in [(0, 0, 0.1), (0, 0, 0.1), (1, 0, 0.1), (0, 1, 0.1), (0, 0, 0.2)]:
@@ -179,3 +179,20 @@ def test_refusals():
         BoundarySettings.of("papre")
     with pytest.raises(InputError, match="multiple of groups"):
         BoundarySettings.of(None, {"encoder.width": 30})
+
+
+@pytest.mark.parametrize("method", ["uboco", "sboco"])
+@pytest.mark.parametrize("fps", [None, 4])
+def test_the_time_scale_comes_from_the_data(method, fps, tmp_path):
+    """The same events, lasting ten times as long, give steps ten times as long."""
+    rng, models = np.random.default_rng(0), []
+    for rows in (16, 160):
+        labels = np.arange(12).repeat(rows)
+        features = 3 * np.eye(12)[labels] + rng.normal(0, 0.3, (len(labels), 12))
+        recordings = [Recording(name, features.astype("f"), fps) for name in "ab"]
+        truths = {name: truth_from_labels(labels, fps or 1) for name in "ab"}
+        fit(method, recordings, truths, BoundarySettings(epochs=10)).save(tmp_path / "model")
+        models.append(BoundaryModel.load(tmp_path / "model"))
+    assert [model.card.rows for model in models] == [2, 20]
+    found = models[1].find(recordings)["a"].times * (fps or 1)
+    assert method == "sboco" or (8 <= len(found) <= 14 and found.max() > 1500)

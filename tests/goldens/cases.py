@@ -83,8 +83,8 @@ def fit(method, labelled=2, width=6, **changes):
     losses, epoch = [], Trainer.epoch
 
     def noted(*arguments):
-        losses.append(epoch(*arguments))
-        return losses[-1]
+        losses.append((terms := epoch(*arguments))["loss"])
+        return terms
 
     with TemporaryDirectory() as folder, patch.object(Trainer, "epoch", noted):
         dataset = dataset_in(folder, width)
@@ -126,10 +126,8 @@ def pretrain(name):
         method, context = PRETRAININGS.find(name), Context()
         settings, _ = resolve_settings(method.settings, None, TINY)
         corpus = Corpus.of(unlabelled, Track(dataset.classes), dataset.recipe, settings)
-        weights, history = (
-            run_method(method, corpus, {}, settings, context).weights,
-            context.history,
-        )
+        kept, history = run_method(method, corpus, {}, settings, context).weights, context.history
+    weights = kept[max(kept)]
     (projection,) = (value for key, value in weights.items() if key.endswith(".projection"))
     return {"losses": [row["loss"] for row in history[1:]], "weights": projection.flatten()[:24]}
 

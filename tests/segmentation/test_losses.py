@@ -50,7 +50,7 @@ class Scene:
         self.batch = replace(loader.pack(loader.pieces, [4] * 3), activities=np.array([0, 1, 0]))
         packing = self.batch.packing
         self.sample = Sample.draw(backbone, self.batch, 3, 0.2, np.random.default_rng(0))
-        self.levels, self.rows = self.sample.encoded, self.sample.rows
+        self.levels, self.rows = self.sample.encoded, self.sample.rows.numpy()
         self.all_x = backbone.represent(self.levels)
         self.x, semantic = self.all_x[self.rows], self.networks.semantic
         self.v = self.batch.features[self.rows]
@@ -60,6 +60,7 @@ class Scene:
         self.arguments = self.sample, semantic, settings
 
     def assert_same(self, ours, plain):
+        ours = sum(ours.values()) if isinstance(ours, dict) else ours
         torch.testing.assert_close(ours, plain)
         parameters = list(self.networks.parameters())
         options = {"retain_graph": True, "materialize_grads": True}
@@ -92,7 +93,8 @@ def plain_info_nce(queries, keys, positives, negatives, temperature=0.1):
 
 
 def plain_video_loss(scene):
-    videos = [x.max(0).values for x in scene.all_x.split(scene.batch.packing.lengths.tolist())]
+    packing = scene.batch.packing
+    videos = [x.max(0).values for x in scene.all_x[: packing.steps].split(packing.lengths.tolist())]
     videos = [video / video.norm() for video in videos]
     return plain_info_nce(videos, videos, [(0, 2), (2, 0)], [(0, 1), (2, 1)])
 
@@ -136,7 +138,9 @@ def test_nca(dataset):
     scene = Scene(dataset, nca={"anchors": 2, "pairs": 3})
     batch, judge = scene.batch, scene.networks.judge
     draw = np.random.default_rng
-    windows = sample_neighbourhoods(batch.packing, batch.labels, scene.settings.nca, draw(1))
+    windows, counts = sample_neighbourhoods(
+        batch.packing, batch.labels, scene.settings.nca, draw(1)
+    )
 
     def g(a, b):
         pair = torch.cat([scene.all_x[a].max(0).values, scene.all_x[b].max(0).values])
@@ -144,7 +148,7 @@ def test_nca(dataset):
 
     plain = mean(
         -log(g(rows[0], rows[1 + j])) - log(1 - g(rows[0], rows[4 + j]))
-        for rows in windows
+        for rows in windows[counts > 0]
         for j in range(3)
     )
     scene.assert_same(losses.nca_loss(scene.sample, judge, scene.settings.nca, draw(1)), plain)
@@ -165,7 +169,7 @@ def test_icc(dataset, activities):
             positives.append((i, j))
     plain = plain_info_nce(scene.x, scene.x.detach(), positives, negatives)
     plain = plain + (plain_video_loss(scene) if activities else 0)
-    scene.assert_same(icc_loss(scene.sample, scene.sample.labels(), scene.settings), plain)
+    scene.assert_same(icc_loss(scene.sample, scene.sample.marks().label, scene.settings), plain)
 
 
 def test_scvrl(dataset, monkeypatch):
@@ -198,8 +202,12 @@ def test_only_confident_predictions_become_targets():
 def test_neighbourhoods_are_whole_and_rightly_labelled():
     labels = np.r_[[0] * 10, [1] * 10, [-1] * 5, [2] * 30, [0, 1, 0]]
     packing = Packing([25, 30, 3], torch.device("cpu"))
-    windows = sample_neighbourhoods(packing, labels, Nca(anchors=5), np.random.default_rng(0))
-    assert windows.shape == (5, 21, 8)  # one label, or no whole window, gives none
+    windows, counts = sample_neighbourhoods(
+        packing, labels, Nca(anchors=5), np.random.default_rng(0)
+    )
+    assert windows.shape == (15, 21, 8)
+    assert counts.tolist() == [1] * 5 + [0] * 10  # one label, or no whole window, gives none
+    windows = windows[:5]
     assert windows.min() >= 0 and windows.max() < 25
     centres = labels[windows[..., 4]]
     assert (centres[:, :11] == centres[:, :1]).all()

@@ -10,6 +10,7 @@ import torch
 from sklearn.ensemble import ExtraTreesClassifier
 
 import boutline
+from boutline.bench.operations import Operations
 from boutline.bench.training import CollectingContext
 from boutline.data.benchmarks.simulated import simulate
 from boutline.data.labels import Track, pool_labels
@@ -104,6 +105,7 @@ def test_one_frame_one_class_and_gaps(dataset, fitter_of, method, decode):
 
 
 @pytest.mark.parametrize("method", ["smc-nca", "unimatch", "boutline"])
+@pytest.mark.usefixtures("checkpoint_every_update")
 def test_resumes_at_the_interrupted_update(train, quick, method, tmp_path, monkeypatch):
     settings = quick | {"piece": 20, "schedule": 0.3}  # several updates to an epoch
     step, calls = training.Trainer.update, []
@@ -114,7 +116,6 @@ def test_resumes_at_the_interrupted_update(train, quick, method, tmp_path, monke
             raise KeyboardInterrupt
         return step(*arguments)
 
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(training.Trainer, "update", dies_often)
     output = None
     expected, steps = train(method, settings=settings).fingerprint, len(calls)
@@ -157,7 +158,10 @@ def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registr
     run_method(method, corpus, {n: dataset.labels(n) for n in LABELLED}, settings, context)
     (trainer,), (stage,), rng = context.trainers, context.stages.values(), np.random.default_rng(0)
     optimiser = torch.optim.SGD(trainer.network.parameters())
-    assert trainer.update(stage, next(iter(stage.batches(rng))), rng, optimiser).is_meta
+    batch = next(iter(stage.batches(rng)))
+    with Operations() as counted:
+        assert trainer.update(stage, batch, rng, optimiser).is_meta
+    assert counted.uploads <= 3
 
 
 def test_the_stages_follow_algorithm_1(dataset, fitter_of):

@@ -1,5 +1,6 @@
 """The packed network against a plain one, which takes a video at a time through torch's layers."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -9,8 +10,10 @@ from hypothesis import strategies as st
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.backbones.c2f_tcn import C2fTcn
 from boutline.nn.backbones.ms_tcn import MsTcn
+from boutline.nn.lookups import Lookup
 from boutline.nn.matmul import dot, gram
 from boutline.nn.packing import Packing
+from boutline.nn.uploads import upload
 from boutline.segmentation import predictor
 from boutline.segmentation.corpus import max_pool
 from boutline.segmentation.methods.smc_nca import Smc
@@ -127,6 +130,33 @@ def test_prediction_is_the_same_alone_and_in_a_batch(name, sizes):
     x = torch.randn(sum(sizes), 3)
     alone = [BackbonePredictor(name, net).probabilities(video, 1) for video in x.split(sizes)]
     torch.testing.assert_close(net(x, Packing(sizes, CPU)).exp(), torch.cat(alone))
+
+
+@pytest.mark.parametrize("name", BACKBONES)
+@given(lengths)
+def test_spare_rows_change_no_prediction(name, sizes):
+    torch.manual_seed(0)
+    net, x, rounded = (
+        BACKBONES.find(name)(3, 8, 4).eval(),
+        torch.randn(sum(sizes), 3),
+        Packing.rounded(sizes, CPU),
+    )
+    filled = rounded.filled(x.split(sizes))
+    assert torch.equal(filled, x[rounded.original])
+    torch.testing.assert_close(net(filled, rounded)[: len(x)], net(x, Packing(sizes, CPU)))
+
+
+@given(st.integers(1, 9), st.integers(1, 3), st.integers(0, 99))
+def test_a_lookup_is_its_matrix_in_value_and_gradient(size, width, seed):
+    rng = np.random.default_rng(seed)
+    rows, weights = rng.integers(size, size=(7, width)), rng.integers(-4, 5, (7, width)) / 4
+    matrix = torch.zeros(7, size)
+    for line, place in np.ndindex(rows.shape):
+        matrix[line, rows[line, place]] += weights[line, place]
+    x, direction = torch.randn(size, 2, requires_grad=True), torch.randn(7, 2)
+    found = upload(Lookup.of(rows, weights, size), CPU)(x)
+    torch.testing.assert_close(found, matrix @ x)
+    torch.testing.assert_close(torch.autograd.grad(found, x, direction)[0], matrix.T @ direction)
 
 
 @pytest.mark.parametrize("name", BACKBONES)

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from boutline.core.errors import InputError
-from boutline.data.benchmarks.kinetics import Losses, find_clips, read_annotations, read_clips
+from boutline.data.benchmarks.kinetics import (
+    Losses,
+    annotation_file,
+    find_clips,
+    read_annotations,
+    read_clips,
+)
 from boutline.data.video.simulated import scenes, write_clip
 from boutline.metrics.boundaries import Truth
 
@@ -76,3 +82,42 @@ def test_tsn_arrays_lose_their_padding_and_keep_their_times(tmp_path, recipe):
     read = read_clips(truths.items(), find_clips(tmp_path, "tsn"), recipe, losses)
     assert [(len(r), r.fps) for r in read] == [(20, 4), (40, 8)]
     assert losses.broken == {"nan": "feature 0 of frame 0 is NaN"}
+
+
+def marks(*given):
+    kinds = {
+        "event": "EventChange Timestamp: Change of Action",
+        "cut": "ShotChangeImmediateTimestamp: Change due to Cut",
+        "fade": "ShotChangeGradualRange: Change due to Pan",
+    }
+    return [{"label": kinds[k], "start_time": t[0], "end_time": t[-1]} for k, *t in given]
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ([("event", 0.2), ("event", 9.8), ("event", 4, 5), ("cut", 2)], [2, 4.5]),
+        ([("event", 3.5), ("event", 3), ("event", 4), ("cut", 7), ("cut", 7.5)], [3, 4, 7]),
+        ([("event", 2.5), ("cut", 3), ("event", 6.5), ("cut", 6)], [3, 6]),
+        ([("fade", 3, 5), ("fade", 2, 4), ("fade", 7, 8)], [3.5, 7.5]),
+        ([("fade", 2, 4), ("event", 1.75), ("event", 3), ("cut", 4.25), ("cut", 4.5)], [3, 4.5]),
+        ([], []),
+    ],
+)
+def test_raw_marks_become_boundaries(tmp_path, given, expected):
+    facts = {"video_duration": 10.0, "f1_consis_avg": np.float64(0.5), "fps": 30, "num_frames": 300}
+    rated = {"substages_timestamps": [marks(*given), [], marks(("cut", 5))]}
+    records = {
+        "a": facts | rated,
+        "unmeasured": rated,
+        "two": facts | {"substages_timestamps": [[], []]},
+    }
+    (tmp_path / "k400_val_raw_annotation.pkl").write_bytes(pickle.dumps(records))
+    found = read_annotations(annotation_file(tmp_path, "val"))
+    assert found == {"a": Truth(10, [expected, [], [5]], 0.5)}
+
+
+def test_the_notebooks_file_is_taken_if_it_is_there(tmp_path):
+    assert annotation_file(tmp_path, "val").name == "k400_val_raw_annotation.pkl"
+    (prepared := tmp_path / "k400_mr345_val_min_change_duration0.3.pkl").touch()
+    assert annotation_file(tmp_path, "val") == prepared

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from boutline.core.errors import InputError
-from boutline.data.benchmarks.kinetics import annotation_file
 from boutline.data.opening import open_dataset
 from boutline.data.video.simulated import scenes, write_clip, write_resnet
 from workflow_scripts import papers
@@ -65,7 +64,9 @@ def annotate(part, names, cuts=CUTS):
         "f1_consis_avg": np.float64(0.8),
         "substages_timestamps": [list(map(np.float64, cuts))] * 2,
     }
-    annotation_file(Path("kinetics"), part).write_bytes(pickle.dumps(dict.fromkeys(names, record)))
+    Path("kinetics", f"k400_mr345_{part}_min_change_duration0.3.pkl").write_bytes(
+        pickle.dumps(dict.fromkeys(names, record))
+    )
 
 
 @pytest.fixture

@@ -15,8 +15,16 @@ import yaml
 from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ("envs", "profiles", "rules", "slurm", "src", "workflow_scripts")
-FILES = ("Snakefile", "dvc.yaml", ".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore")
+FOLDERS = ("configs", "envs", "profiles", "rules", "slurm", "src", "workflow_scripts")
+FILES = (
+    "Snakefile",
+    "dvc.yaml",
+    "params.yaml",
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitignore",
+)
 
 TINY = """
 experiment: tiny
@@ -113,7 +121,7 @@ class Site:
     files: dict = field(default_factory=dict)
     ranges: bool = True
     faults: list = field(default_factory=list)
-    """For the next requests in turn: a status to answer, or the share of the body to send."""
+    """For the next requests in turn: a status, a Retry-After, or the share of the body to send."""
     asked: list = field(default_factory=list)
     """The first byte that each request asked for."""
 
@@ -129,6 +137,13 @@ def site(monkeypatch):
             start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=")[:-1])
             site.asked.append(start)
             fault = site.faults.pop(0) if site.faults else 1.0
+            if self.headers["User-Agent"].startswith("python-requests"):  # as Zenodo does
+                fault = 403
+            if isinstance(fault, str):
+                self.send_response(429)
+                self.send_header("Retry-After", fault)
+                self.end_headers()
+                return
             body, start = site.files.get(self.path[1:]), start * site.ranges
             if isinstance(fault, int) or body is None or (start and start >= len(body)):
                 self.send_error(fault if isinstance(fault, int) else 416 if body else 404)

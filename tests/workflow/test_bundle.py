@@ -25,7 +25,8 @@ import runpy, sys, time
 sys.path[:0] = [{str(ROOT)!r}, {str(ROOT / "src")!r}]
 from boutline.nn import trainer as training
 
-training.CHECKPOINT_SECONDS, epoch = 0, training.Trainer.epoch
+training.CHECKPOINT_SECONDS, training.CHECKPOINT_SHARE = 0, float("inf")
+epoch = training.Trainer.epoch
 
 def stalling(trainer, stage, done, optimiser):
     if "selection2" in str(trainer.checkpoint) and (stage.name, done) == ("classify 2", 1):

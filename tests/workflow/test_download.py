@@ -2,7 +2,10 @@ import hashlib
 import random
 import shutil
 import stat
+import time
 import zipfile
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
@@ -36,6 +39,18 @@ def test_a_cut_transfer_goes_on_where_it_stopped(fetch, site):
     site.faults = [0.5, 503, 0.5, 429, 0.5]  # more failures than pauses, but with progress
     assert fetch() == BODY
     assert [start // CHUNK for start in site.asked] == [0, 4, 4, 6, 6, 7]
+
+
+def test_a_server_is_left_alone_for_as_long_as_it_asks(fetch, site, monkeypatch):
+    waits = []
+    monkeypatch.setattr(download, "PAUSES", (1, 1, 1))
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=waits.append))
+    site.faults = ["86400"]
+    with pytest.raises(InputError, match=r"asks to wait \d+ s"):
+        fetch()
+    site.faults = ["300", formatdate(time.time() + 900, usegmt=True), "soon"]
+    assert fetch() == BODY
+    assert waits == [300, pytest.approx(900, abs=60), 1]
 
 
 def test_a_later_start_resumes_and_then_asks_no_more(fetch, site, tmp_path):

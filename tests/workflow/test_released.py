@@ -1,17 +1,18 @@
 """A store and a ledger of format 1 are used as they are. `tests/stored/workflow1` has both."""
 
 import shutil
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 
-from boutline.core.files import read_json
+from boutline.nn import backbones
 from boutline.segmentation import decoding
-from boutline.segmentation.methods import boutline, forest
+from boutline.segmentation.methods import boutline, forest, smc_nca, supervised
 from workflow_scripts.__main__ import product, record
-from workflow_scripts.engine import prune
+from workflow_scripts.engine import planner, prune
 from workflow_scripts.engine.ledger import read_rows
 from workflow_scripts.engine.plan import Plan
 
@@ -23,10 +24,19 @@ def config(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for folder in ("features", "runs"):
         shutil.copytree(STORED / folder, Path("results", folder))
-    # With `boutline` at the revision that it had then, no run of the store is outdated.
-    monkeypatch.setattr(boutline, "METHOD", replace(boutline.METHOD, revision=1))
+    # With every part at the revision that it had then, no run of the store is outdated.
+    for module, name in (
+        (boutline, "METHOD"),
+        (supervised, "METHOD"),
+        (smc_nca, "METHOD"),
+        (smc_nca, "SMC"),
+    ):
+        monkeypatch.setattr(module, name, replace(getattr(module, name), revision=1))
     monkeypatch.setattr(decoding, "REVISION", 1)
-    return yaml.safe_load((STORED / "config.yaml").read_text())
+    monkeypatch.setattr(planner, "PROBE_REVISION", 1)
+    monkeypatch.setattr(backbones, "REVISIONS", {})
+    monkeypatch.setattr(planner, "BOUNDARY_REVISIONS", defaultdict(lambda: 1))
+    return yaml.safe_load((STORED / "config.yaml").read_text()) | {"decoded_fractions": []}
 
 
 def with_ledger():
@@ -63,13 +73,16 @@ def test_a_narrower_config_keeps_the_rows_that_it_does_not_know(config):
     assert left(config) == []
 
 
-def test_a_fit_from_a_stored_pretraining_learns_as_it_did(config, build):
-    (stored,) = Path("results/runs/sim/split1/smc-nca").iterdir()
-    expected = read_json(stored / "result.json")["history"][1]["loss"]
-    shutil.rmtree(stored)
-    assert left(config) == ["smc-nca"]
-    (run,) = (run for run in build(config).scored if run.about["variant"] == "smc-nca")
-    assert run.result()["history"][1]["loss"] == pytest.approx(expected, rel=1e-3)
+def test_todays_revisions_keep_the_old_scores_and_models(config, monkeypatch):
+    with_ledger()
+    store, folder = sorted(Path("results").rglob("model")), Path.cwd()
+    monkeypatch.undo()
+    monkeypatch.chdir(folder)
+    assert "smc-nca" in left(config)
+    product(Plan(config | {"retrain_outdated": False}), "table-smc-nca-V")
+    assert "†" in Path("results/stored/tables/smc-nca-V.md").read_text(encoding="utf-8")
+    assert len(read_rows(Path("results/stored/scores.csv"))) == 10
+    assert sorted(Path("results").rglob("model")) == store
 
 
 def test_what_has_changed_since_is_not_taken_for_the_same(config, monkeypatch):

@@ -1,9 +1,16 @@
 """Sharing runs as docs/workflow.md describes it, with a folder as the remote."""
 
+import csv
+import json
 import os
 import random
 import re
+import shutil
+from pathlib import Path
 
+import pytest
+
+ROOT = Path(__file__).parents[2]
 TABLE = "results/tiny/tables/smc-nca-V.csv"
 GIT = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.org")
 
@@ -18,6 +25,8 @@ def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
     tiny["settings"]["supervised"]["epochs"] = 25  # enough to learn, so that the rate matters
     checkout.configure(tiny)
     checkout.run(*GIT, "init")
+    shutil.copytree(ROOT / "results/curves", checkout.root / "results/curves")
+    shutil.copy(ROOT / "results/metrics.json", checkout.root / "results")
     checkout.run("dvc", "remote", "add", "--default", "shared", tmp_path / "remote")
     assert bundles(checkout.run("snakemake", "--cores", "8")) == everything
     checkout.run("dvc", "commit", "--force")
@@ -26,7 +35,7 @@ def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
     checkout.run("dvc", "push")
     published = (checkout.root / TABLE).read_text()
     tracked = checkout.run(*GIT, "ls-files", "results").split()
-    assert {name.split("/")[1] for name in tracked} == {"tiny"}
+    assert {name.split("/")[1] for name in tracked} == {"tiny", "metrics.json", "curves"}
 
     # The colleague keeps everything large on a scratch disk.
     clone, store = checkout.at(tmp_path / "clone"), tmp_path / "scratch"
@@ -62,7 +71,42 @@ def test_a_colleague_retrains_only_what_they_change(checkout, tiny, tmp_path):
 
     clone.edit(
         "src/boutline/segmentation/methods/smc_nca/__init__.py",
-        "\nSMC_REVISION = 1",
-        "\nSMC_REVISION = 2",
+        "\nSMC_REVISION = ",
+        "\nSMC_REVISION = 1 + ",
     )
     assert bundles(clone.run("snakemake", "--dry-run")) == everything[1:3]
+
+
+def test_an_experiment_is_compared_as_dvc_users_do(checkout, tmp_path):
+    checkout.edit("params.yaml", "config: configs/open.yaml", "config: config.yaml")
+    checkout.env |= {f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")}
+    checkout.env |= {f"GIT_{who}_EMAIL": "test@example.org" for who in ("AUTHOR", "COMMITTER")}
+    checkout.run(*GIT, "init")
+    assert "sim/split1/supervised" not in bundles(checkout.run("dvc", "repro"))
+    assert "up to date" in checkout.run("dvc", "status")
+    checkout.run(*GIT, "add", ".")
+    checkout.run(*GIT, "commit", "-m", "Baseline")
+    (fit,) = checkout.root.glob("results/runs/sim/split1/smc-nca/*/result.json")
+    scores = json.loads(fit.read_text())["scores"]
+
+    clone = checkout.at(tmp_path / "clone")
+    checkout.run(*GIT, "clone", ".", clone.root)
+    header, row = (line.split() for line in clone.run("dvc", "metrics", "show").splitlines()[:2])
+    assert float(row[header.index("accuracy")]) == pytest.approx(scores["accuracy"], abs=0.01)
+    assert "f1_50" in header
+
+    changes = "-S", "settings.nca.weight=3", "-S", "+settings.classify.epochs=20"
+    ran = checkout.run("dvc", "exp", "run", "--name", "heavy", *changes)
+    assert bundles(ran) == ["sim/split1/smc-nca"]  # The pre-training reads neither.
+    assert "up to date" in checkout.run("dvc", "status")
+    assert "settings.nca.weight" in checkout.run("dvc", "params", "diff")
+    assert "accuracy" in checkout.run("dvc", "metrics", "diff")
+    shown = list(csv.DictReader(checkout.run("dvc", "exp", "show", "--csv").splitlines()))
+    baseline, heavy = shown[1:3]
+    assert (heavy["Experiment"], heavy["settings.nca.weight"]) == ("heavy", "3")
+    assert heavy["accuracy"] != baseline["accuracy"]
+
+    plots = json.loads(checkout.run("dvc", "plots", "diff", "--json"))["data"]
+    terms = ["labels", "loss", "nca", "negatives-aa", "negatives-ap", "negatives-pp", "positives"]
+    assert sorted(plots) == [f"results/curves/{term}.csv" for term in terms]
+    assert all(sorted(plot["revisions"]) == ["HEAD", "workspace"] for (plot,) in plots.values())

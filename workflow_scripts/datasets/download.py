@@ -1,6 +1,7 @@
 """Downloads that resume where they stopped, and are checked before they get their name."""
 
 import hashlib
+import math
 import shutil
 import time
 import zipfile
@@ -8,19 +9,33 @@ import zlib
 from collections.abc import Mapping
 from http import HTTPStatus
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 from urllib.parse import quote
 
 import requests
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
 
+from boutline import __version__
 from boutline.core.errors import InputError
 from boutline.core.files import move
 from boutline.core.progress import note, with_progress
 
 PAUSES = (2, 10, 30, 60, 120)
 """Seconds to wait after each failure in a row. An attempt that gets further starts a new row."""
+LONGEST_PAUSE = 3600
+"""If a server asks for a longer wait than this, the download stops."""
+AGENT = f"boutline/{__version__} (research workflow for action segmentation)"
+"""Zenodo refuses the name that `requests` gives by default."""
 TIMEOUT = 60
 CHUNK = 2**16
 ELSEWISE = "If you have a copy, give the dataset its `path` in the config."
+
+
+class Failure(NamedTuple):
+    cause: str
+    wait: int = 0
+    """The seconds that the server asks to be left alone."""
 
 
 def fetch_files(base_url: str, checksums: Mapping[str, str], folder: Path) -> None:
@@ -51,8 +66,12 @@ def fetch(session: requests.Session, url: str, path: Path, algorithm: str, check
         if part.stat().st_size > furthest:
             furthest, pauses = part.stat().st_size, iter(PAUSES)
         if (pause := next(pauses, None)) is None:
-            raise InputError(f"{failure}. Start again to resume the download. {ELSEWISE}", url)
-        note(f"{url}: {failure}. Trying again in {pause} s.")
+            raise InputError(
+                f"{failure.cause}. Start again to resume the download. {ELSEWISE}", url
+            )
+        if (pause := max(pause, failure.wait)) > LONGEST_PAUSE:
+            raise InputError(f"{failure.cause}, and asks to wait {pause} s. Start again then.", url)
+        note(f"{url}: {failure.cause}. Trying again in {pause} s.")
         time.sleep(pause)
 
     with part.open("rb") as file:
@@ -65,17 +84,19 @@ def fetch(session: requests.Session, url: str, path: Path, algorithm: str, check
     path.with_name(f"{path.name}.rejected").unlink(missing_ok=True)
 
 
-def _continue(session: requests.Session, url: str, part: Path) -> str | None:
+def _continue(session: requests.Session, url: str, part: Path) -> Failure | None:
     """Append what `part` lacks. If a later attempt could do better, say what went wrong."""
     have = part.stat().st_size
-    headers = {"Accept-Encoding": "identity", **({"Range": f"bytes={have}-"} if have else {})}
+    headers = {"User-Agent": AGENT, "Accept-Encoding": "identity"}
+    headers |= {"Range": f"bytes={have}-"} if have else {}
     try:
         with session.get(url, headers=headers, stream=True, timeout=TIMEOUT) as response:
             status = response.status_code
             if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # nothing was lacking
                 return None
-            if status == HTTPStatus.TOO_MANY_REQUESTS or status >= 500:
-                return f"the server answered {status}"
+            wait = 0 if response.ok else _seconds(response.headers.get("Retry-After", ""))
+            if status == HTTPStatus.TOO_MANY_REQUESTS or status >= 500 or wait:
+                return Failure(f"the server answered {status}", wait)
             if not response.ok:
                 raise InputError(f"the server answered {status}. {ELSEWISE}", url)
             with part.open("ab" if status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
@@ -84,8 +105,16 @@ def _continue(session: requests.Session, url: str, part: Path) -> str | None:
     except requests.RequestException as error:
         if isinstance(error, ValueError):
             raise InputError("this is not a web address", url) from error
-        return f"the connection failed ({type(error).__name__})"
+        return Failure(f"the connection failed ({type(error).__name__})")
     return None
+
+
+def _seconds(retry_after: str) -> int:
+    """The header gives either seconds or a date."""
+    try:
+        return math.ceil(Retry().parse_retry_after(retry_after))
+    except InvalidHeader:
+        return 0
 
 
 def unpack(archive: Path, inside: str, folder: Path) -> None:

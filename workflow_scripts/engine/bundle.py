@@ -30,10 +30,10 @@ def run_bundle(runs: Sequence[Run], config: Config, cuda: bool = False) -> None:
     waiting = [run for run in runs if not run.finished()]
     note(f"{len(waiting)} of {len(runs)} runs are to do, on {platform.node()}.")
     if cuda and waiting:
-        from boutline.nn.devices import working_gpu
+        from boutline.nn.devices import choose_device, describe_device
 
         # Without this check, a job with a broken driver would hold its GPU and train on the CPU.
-        note("Using " + working_gpu(otherwise="set `cluster: {gpus: false}`"))
+        note(f"Using {describe_device(choose_device('cuda'), 'auto')}.")
     with _mapper(min(config.runs_at_once, sum(run.rule == "train" for run in waiting))) as each:
         while ready := [run for run in waiting if all(need.finished() for need in run.needs)]:
             list(each(partial(_attempt, config), ready))

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from boutline.core.settings import Section
 
-GPU_RULES = ("extract", "train")
+GPU_RULES = ("doctor", "extract", "train")
 
 
 class Request(Section):
@@ -23,20 +23,20 @@ class ClusterConfig(Section):
     """The partition of all jobs. If unset, it is the cluster's default one."""
     gpu_partition: str | None = None
     """The partition of the jobs with a GPU. If unset, it is `partition`."""
-    gpu_type: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.]+$")
+    gpu_type: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.-]+$")
     """The type of GPU to ask for, such as `a100`. If unset, any will do."""
     gpus: bool = True
     """Ask for GPUs. If false, training runs on the cluster's CPUs."""
     most_hours: float = Field(default=24, gt=0)
     """No attempt asks for more time. Keep it within the partition's limit."""
+    patience_minutes: float = Field(default=3, ge=0)
+    """A job that stays preempted, or unknown to Slurm, for this long is submitted again."""
+    doctor: Request = Request(gb=4, hours=0.2)
     prepare: Request = Request(gb=8, hours=1)
     extract: Request = Request(gb=16, hours=4)
     train: Request = Request(gb=16, hours=4)
 
-    def has_gpu(self, rule: str) -> bool:
-        return self.gpus and rule in GPU_RULES
-
-    def resources(self, rule: str) -> dict[str, Any]:
+    def resources(self, rule: str, gpu: bool = True) -> dict[str, Any]:
         """A rule's resources. They survive `--default-resources`. A workstation ignores them."""
         request: Request = getattr(self, rule)
 
@@ -47,7 +47,7 @@ class ClusterConfig(Section):
             return max(1, round(60 * min(request.hours * 2 ** (attempt - 1), self.most_hours)))
 
         places = {"slurm_account": self.account, "slurm_partition": self.partition}
-        if self.has_gpu(rule):
+        if gpu and self.gpus and rule in GPU_RULES:
             partition = self.gpu_partition or self.partition
             places |= {"gpu": 1, "gpu_model": self.gpu_type, "slurm_partition": partition}
         return {"mem_mb": memory, "runtime": minutes, **{k: v for k, v in places.items() if v}}

@@ -122,6 +122,15 @@ class BoundariesConfig(Section):
     kinetics: KineticsConfig = KineticsConfig()
 
 
+class Followed(Section):
+    variant: Name = "smc-nca"
+    """One of `variants`, or a way of finding boundaries, such as `uboco`."""
+    dataset: Name | None = None
+    """If unset, it is the first of `benchmarks`, or of `boundaries.datasets`."""
+    fraction: Percent | None = None
+    """The labelled share. If unset, it is the smallest that the dataset is run at."""
+
+
 class Config(Section):
     experiment: Name
     """Scores, tables and figures go to results/<experiment>."""
@@ -172,6 +181,8 @@ class Config(Section):
     variants: dict[Name, Variant]
     """The rows of the tables, by name."""
     boundaries: BoundariesConfig = BoundariesConfig()
+    follow: Followed | None = None
+    """The runs whose scores and loss curves the target `metrics` writes for DVC."""
 
     @model_validator(mode="after")
     def _datasets_exist(self) -> Self:

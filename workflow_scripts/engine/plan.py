@@ -7,19 +7,22 @@ the store. `reconcile` makes the manifests agree with the store, so no file time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import read_json, write_json
 from workflow_scripts import papers
+from workflow_scripts.engine.cluster import GPU_RULES
 from workflow_scripts.engine.config import Config
 from workflow_scripts.engine.keys import digest
 from workflow_scripts.engine.ledger import Ledger
 from workflow_scripts.engine.planner import Planner
 from workflow_scripts.engine.runs import Run, with_needs
+from workflow_scripts.papers import followed
 
-LOGISTICS = {"cluster", "job_per_dataset", "runs_at_once", "store", "threads"}
+LOGISTICS = {"cluster", "follow", "job_per_dataset", "runs_at_once", "store", "threads"}
 """The keys of the config that change no table."""
 CHANGED = "a revision, the data or the store changed since snakemake started. Start it again."
 
@@ -38,6 +41,7 @@ class Plan:
                 raise InputError(cause, "only")
         targets = self._offered if config.only is None else config.only
         self.products = {target: self._offered[target] for target in targets}
+        self.products |= {product.target: product for product in followed.products(self.planner)}
         shown = (run for product in self.products.values() for run in product.runs)
         self.scored = list(dict.fromkeys(run for run in shown if run.rule == "train"))
 
@@ -66,14 +70,14 @@ class Plan:
 
     def every_run(self) -> list[Run]:
         """The experiment's runs, with those that `only` leaves out."""
-        return with_needs(run for product in self._offered.values() for run in product.runs)
+        products = self._offered | self.products
+        return with_needs(run for product in products.values() for run in product.runs)
 
     def required(self, target: str) -> list[Run]:
         """The runs that a product needs in the store. The ledger's scores do for its others."""
         product, stands_in = self.products[target], self.ledger.stands_in_for
-        return [
-            r for r in product.runs if product.reads_files or r.rule != "train" or not stands_in(r)
-        ]
+        opened = product.runs if product.reads_files else product.opened
+        return [r for r in product.runs if r in opened or r.rule != "train" or not stands_in(r)]
 
     def remaining(self) -> list[Run]:
         """What is still to run. A download, say, is not once all that needs it is finished."""
@@ -94,7 +98,20 @@ class Plan:
         return set(with_needs(run for target in self.products for run in self.required(target)))
 
     def manifest(self, bundle: str) -> Path:
-        return self.config.work / self.bundles[bundle][0].rule / f"{bundle}.json"
+        """The folder that it lies in decides the rule, and so what the job asks of Slurm."""
+        runs = self.bundles[bundle]
+        folder = runs[0].rule if any(run.gpu for run in runs) else "train-on-cpu"
+        return self.config.work / folder / f"{bundle}.json"
+
+    @cached_property
+    def checkup(self) -> str:
+        """The file that says that a node has trained with this torch and these resources."""
+        key = digest(self.config.cluster.model_dump(), version("torch"))
+        return (self.config.work / "doctor" / f"{key}.txt").as_posix()
+
+    def needs_checkup(self, bundle: str) -> bool:
+        waiting = (run for run in self.to_run(bundle) if not run.finished())
+        return any(run.gpu and run.rule in GPU_RULES for run in waiting)
 
     def manifests(self, runs: Iterable[Run]) -> list[str]:
         return sorted({str(self.manifest(self._bundle_of[run])) for run in runs})

@@ -11,6 +11,7 @@ from boutline.boundaries.settings import BoundarySettings
 from boutline.core.errors import InputError
 from boutline.core.files import read_text
 from boutline.core.progress import note
+from boutline.core.settings import TrainingSettings
 from boutline.data import subsets
 from boutline.metrics import segments
 from boutline.nn import backbones
@@ -136,7 +137,8 @@ class Planner:
     def _decodings(self, cell: Cell) -> Iterator[Run]:
         """A run that decodes each plain one, and trains only a decoder's trials."""
         plain = cell._replace(decoded=False)
-        for run in () if self.limited_to(cell) else self.runs(plain):
+        wanted = self.config.decoded_fractions
+        for run in self.runs(plain) if wanted is None or cell.fraction in wanted else ():
             if run.spec["settings"].decodes:
                 yield run
                 continue
@@ -231,5 +233,7 @@ class Planner:
             | {key: spec.get(key) for key in ("split", "fraction", "selection", "seed")},
             facts=(spec, changed),
             revisions={**revisions, "metrics": segments.REVISION},
+            gpu=bool(settings and settings.device != "cpu")
+            and (isinstance(settings, TrainingSettings) or stem.endswith("probe")),
         )
         return released.adopted(run.keyed())

@@ -18,6 +18,7 @@ SHARED = "schedule precision window piece width standardise weight_decay activit
 NEWER = {"backbone", "decode", "boutline.close_up", "augment", "earlier_epochs", "smc.video"}
 NEWER |= {"clips", "labelled"}
 """The settings and the facts of a run that the release did not have."""
+OLD_STEP = 0.25
 OLD_DEFAULTS = {"boutline.rounds": 2}
 PARTS = {  # the hash of the code, and the sections of the settings that were read
     "official": ("961d18bc73", ""),
@@ -66,7 +67,8 @@ def old_key(run: Run) -> str | None:
         if not settings:
             return digest(facts | {"function": name.replace("-", "_")}, needs, code)
         facts |= {} if "parser" in facts else {"method": name}
-        return digest(facts | {"settings": settings.model_dump(exclude={"device"})}, needs, code)
+        read = settings.model_dump(exclude={"device"}) | {"step": settings.step or OLD_STEP}
+        return digest(facts | {"settings": read}, needs, code)
     if NEWER & {*changed, *facts}:
         return None
     values: dict[str, Any] = {}

@@ -33,6 +33,8 @@ class Run:
     """The data and settings that decide its result, besides those of its needs."""
     revisions: Mapping[str, int] = field(compare=False, default_factory=dict)
     """The revision of each part of the code that decides its result, the method's first."""
+    gpu: bool = field(compare=False, default=True)
+    """It is false for a training that would leave a GPU idle."""
 
     def keyed(self) -> "Run":
         """A copy that has the revisions of its needs too, and its key at the end of its folder."""
@@ -74,7 +76,7 @@ def revision_text(revisions: Mapping[str, int]) -> str:
 class Product:
     """A table, figure or page, under a fixed name."""
 
-    kind: Literal["table", "figure", "page"]
+    kind: Literal["table", "figure", "page", "dvc"]
     name: str
     """The stem of its files, such as `smc-nca-V`."""
     caption: str
@@ -84,6 +86,8 @@ class Product:
     runs: tuple[Run, ...] = ()
     reads_files: bool = False
     """Whether it needs more of trained runs than their scores."""
+    opened: tuple[Run, ...] = ()
+    """Otherwise, those of its runs whose files it reads."""
 
     @property
     def target(self) -> str:
@@ -94,6 +98,8 @@ class Product:
         return re.sub(r"[^\w\s]|_", r"\\\g<0>", " ".join(f"{self.caption} {note}".split()))
 
     def files(self, results: Path) -> list[Path]:
+        if self.kind == "dvc":  # `dvc.yaml` names one place for every experiment
+            return [results.parent / "metrics.json", results.parent / "curves"]
         folder = results if self.kind == "page" else results / f"{self.kind}s"
         suffixes = {"table": ["csv", "md", "tex"], "figure": ["pdf", "png"], "page": ["md"]}
         return [folder / f"{self.name}.{suffix}" for suffix in suffixes[self.kind]]

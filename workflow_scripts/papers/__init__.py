@@ -26,6 +26,8 @@ def make(product: Product, planner: Planner, ledger: Ledger) -> None:
         with paper_style():
             figure, notes = maker(product.layout, results)
             write_figure(figure, notes, config, files)
+    elif product.kind == "dvc":
+        maker(product.layout, results, *files)
     elif product.kind == "table":
         write_table(maker(product.layout, results), config, files)
     else:

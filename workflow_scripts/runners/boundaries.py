@@ -5,6 +5,7 @@ model/         a model folder
 excerpt.npy    the band of the excerpt's similarity matrix
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ from boutline.boundaries.finding import examine
 from boutline.boundaries.fitting import fit, hold_out
 from boutline.boundaries.model import BoundaryModel
 from boutline.boundaries.settings import Parser
-from boutline.boundaries.steps import Steps
 from boutline.core.arrays import Array
 from boutline.data.recording import Recording
 from boutline.metrics.boundaries import evenly_spaced
@@ -76,7 +76,9 @@ def _train(run: Run, benchmark: Benchmark, checkpoint: Path) -> dict[str, Any]:
     model.save(run.folder / "model")
 
     clip, excerpt = _excerpt(benchmark, model)
-    (scan,) = model.scan([clip])
+    (scan,) = replace(model, card=model.card.model_copy(update={"rows": 1})).scan(
+        [clip]
+    )  # in steps
     np.save(run.folder / "excerpt.npy", scan.band)
     found = {key: values.tolist() for key, values in vars(model.parse(scan)).items()}
     return {
@@ -105,7 +107,7 @@ def _excerpt(benchmark: Benchmark, model: BoundaryModel) -> tuple[Recording, dic
     """
     window, choices = model.card.settings.window, []
     for recording in benchmark.test[:SEARCHED]:
-        steps = Steps.of(recording, model.card.step)
+        steps = model.card.steps(recording)
         marks = np.array(benchmark.test_truths[recording.name].raters[0])
         for start in range(0, max(len(steps) - window, 0) + 1, window):
             clip = Recording(recording.name, steps.features[start:][:window], 1 / steps.seconds)

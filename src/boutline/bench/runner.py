@@ -4,7 +4,7 @@ import statistics
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.progress import console
@@ -14,6 +14,23 @@ Case = Callable[[int], Callable[[], object]]
 
 SECONDS = 3.0
 """A case is warmed up for this long, and then timed for as long."""
+LONG = 20.0
+"""Work that takes more seconds than this needs no warming up, and runs once."""
+
+
+@runtime_checkable
+class Countable(Protocol):
+    def counts(self) -> tuple[int, int]:
+        """The operations and the uploads of one update."""
+
+
+class Timing(NamedTuple):
+    case: str
+    seconds: float
+    """The median."""
+    profile: str
+    operations: int | None = None
+    uploads: int | None = None
 
 
 def all_cases(changes: Mapping[str, Any] | None = None) -> dict[str, Case]:
@@ -29,9 +46,9 @@ def all_cases(changes: Mapping[str, Any] | None = None) -> dict[str, Case]:
 
 
 def time_cases(
-    names: Sequence[str] | None, size: int, changes: Mapping[str, Any]
-) -> Iterator[tuple[str, float]]:
-    """The median seconds of each named case, or of all."""
+    names: Sequence[str] | None, size: int, changes: Mapping[str, Any], profile: bool = False
+) -> Iterator[Timing]:
+    """Time each named case, or all."""
     cases = all_cases(changes)
     for name in names or ():
         if name not in cases:
@@ -40,12 +57,24 @@ def time_cases(
         console.quiet = True
         try:
             work = cases[name](size)
-            _repeat(work, SECONDS)
-            seconds = statistics.median(_repeat(work, SECONDS))
+            times = _repeat(work, SECONDS)
+            seconds = statistics.median(times if times[0] > LONG else _repeat(work, SECONDS))
+            counts = work.counts() if isinstance(work, Countable) else ()
+            table = _profile(work) if profile else ""
         finally:
             console.quiet = False
         del work
-        yield name, seconds
+        yield Timing(name, seconds, table, *counts)
+
+
+def _profile(work: Callable[[], object]) -> str:
+    """The operations that take torch the longest, on the GPU if there is one."""
+    import torch
+
+    with torch.profiler.profile(acc_events=True) as profiler:
+        work()
+    order = "self_device_time_total" if torch.cuda.is_available() else "self_cpu_time_total"
+    return str(profiler.key_averages().table(order, row_limit=20))
 
 
 def _repeat(work: Callable[[], object], seconds: float) -> list[float]:

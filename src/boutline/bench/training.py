@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import torch
 
+from boutline.bench.operations import Operations
 from boutline.bench.runner import Case
 from boutline.data.benchmarks.simulated import class_names, simulate
 from boutline.data.labels import Labels, Track, pool_labels
 from boutline.data.recipe import Recipe
+from boutline.nn.devices import repeatable
 from boutline.nn.trainer import Stage, Trainer
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.estimator import Segmenter
-from boutline.segmentation.fitting import run_method
+from boutline.segmentation.fitting import Fitter, run_method
 from boutline.segmentation.method import resolve_settings
 from boutline.segmentation.network_training import NetworkTraining
 from boutline.segmentation.probe import fit_probe
@@ -45,6 +47,28 @@ class CollectingContext(Context):
         return trainer
 
 
+class Epochs:
+    """Each call runs the next epoch of a stage."""
+
+    def __init__(self, trainer: Trainer, stage: Stage[Any]) -> None:
+        self.trainer, self.stage, self.done = trainer, stage, itertools.count()
+        self.optimiser = trainer.optimiser(stage)
+
+    def __call__(self) -> object:
+        with repeatable(self.trainer.device):
+            return self.trainer.epoch(
+                self.stage, next(self.done) % self.stage.epochs, self.optimiser
+            )
+
+    def counts(self) -> tuple[int, int]:
+        """The operations and the uploads of an epoch's first update, with its batch's making."""
+        rng = np.random.default_rng(0)
+        with Operations() as counted:
+            batch = next(iter(self.stage.batches(rng)))
+            self.trainer.update(self.stage, batch, rng, self.optimiser)
+        return counted.by_name.total(), counted.uploads
+
+
 def simulated_corpus(
     shape: str, size: int, settings: MethodSettings
 ) -> tuple[Corpus, dict[str, Labels]]:
@@ -69,8 +93,7 @@ def epoch(
     context = CollectingContext()
     run_method(method, corpus, labels, settings, context)
     trainer, stage = context.trainers[0], context.stages[stage_name]
-    optimiser, count = trainer.optimiser(stage), itertools.count()
-    return lambda: trainer.epoch(stage, next(count) % stage.epochs, optimiser)
+    return Epochs(trainer, stage)
 
 
 def probe(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
@@ -95,6 +118,14 @@ def whole_fit(method: str, changes: Mapping[str, Any], size: int) -> Callable[[]
     return lambda: segmenter.fit_corpus(corpus, dict(list(labels.items())[chosen]), Context())
 
 
+def whole_run(changes: Mapping[str, Any], size: int) -> Callable[[], object]:
+    """SMC-NCA on 21 videos of GTEA's shape, three of them labelled, with the paper's schedule."""
+    settings, _ = resolve_settings(METHODS.find("smc-nca").settings, "gtea", changes)
+    corpus, labels = simulated_corpus("gtea", size, settings)
+    corpus = replace(corpus, features=dict(list(corpus.features.items())[: 21 * size]))
+    return lambda: Fitter("smc-nca", corpus, settings, 0).fit(dict(list(labels.items())[:21:7]))
+
+
 def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
     epochs = {
         **{f"pretrain-{shape}": (shape, "smc", "pretrain") for shape in SHAPES},
@@ -115,5 +146,6 @@ def cases(changes: Mapping[str, Any]) -> dict[str, Case]:
         ),
         "forest-gtea": partial(whole_fit, "forest", changes),
         "boutline-gtea": partial(whole_fit, "boutline", changes),
+        "smc-nca-gtea": partial(whole_run, changes),
         "probe-gtea": partial(probe, changes),
     }

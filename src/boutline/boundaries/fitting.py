@@ -13,17 +13,18 @@ from boutline.boundaries.losses import boco_loss, decoder_loss
 from boutline.boundaries.model import BoundaryCard, BoundaryModel
 from boutline.boundaries.network import Network, band_of
 from boutline.boundaries.parsing import parse_recursively
+from boutline.boundaries.scale import rows_per_step
 from boutline.boundaries.settings import BoundaryMethod, BoundarySettings, ParsingSettings
 from boutline.boundaries.steps import Steps, real_steps, stacked
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
-from boutline.core.progress import with_progress
+from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.metrics.boundaries import MIN_AGREEMENT, ROUNDING, Truth, truth_from_labels
 from boutline.nn.checkpoints import checkpoint_file, checksum
-from boutline.nn.devices import choose_device, choose_dtype
+from boutline.nn.devices import choose_device, choose_dtype, describe_device
 from boutline.nn.trainer import Group, Stage, Trainer
 
 Observer = Callable[[BoundaryModel, int], Mapping[str, float] | None]
@@ -119,20 +120,27 @@ def fit(
         raise InputError("there is no recording to train on")
 
     first = recordings[0]
+    if settings.step:
+        rows = max(1, round(settings.step * first.fps)) if first.fps else 1
+    else:
+        rows = rows_per_step(recordings, truths)
+        note(f"A step averages {rows} rows, to suit the length of the events.")
     card = BoundaryCard(
         method=method,
         settings=settings,
         recipe=recipe or Recipe(width=first.features.shape[1], fps=first.fps),
         seed=seed,
-        step=first.fps and max(1, round(settings.step * first.fps)) / first.fps,
+        step=first.fps and rows / first.fps,
+        rows=rows,
         labelled=tuple(recording.name for recording in recordings if truths),
     )
     device = choose_device(settings.device)
+    note(f"Training on {describe_device(device, settings.precision)}.")
     torch.manual_seed(seed)
     model = BoundaryModel(card, card.network().to(device))
     share = settings.held_out if model.network.decoder else 0
     kept, held_out = hold_out(recordings, share, seed)
-    examples = [Example.of(Steps.of(r, card.step), truths.get(r.name)) for r in kept]
+    examples = [Example.of(card.steps(r), truths.get(r.name)) for r in kept]
     if settings.standardise:
         _standardise(model.network, examples)
 

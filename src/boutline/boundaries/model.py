@@ -29,7 +29,7 @@ from boutline.core.settings import Section
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.metrics.boundaries import Truth, count
-from boutline.nn.devices import choose_device
+from boutline.nn.devices import choose_device, repeatable
 
 KIND = "boundaries"
 THRESHOLDS = (0.01, 0.02, 0.03, *np.arange(1, 20) / 20)
@@ -46,8 +46,13 @@ class BoundaryCard(Section):
     seed: int
     step: float | None
     """Seconds per step, or None if the training recordings stated no rate."""
+    rows: int = Field(default=1, ge=1)
+    """Rows per step, where either the model or a recording has no rate."""
     labelled: tuple[str, ...] = ()
     """The recordings whose annotations were used."""
+
+    def steps(self, recording: Recording) -> Steps:
+        return Steps.of(recording, self.step, self.rows)
 
     def network(self) -> Network:
         decoder = self.method == "sboco" and self.settings.decoder.enabled
@@ -166,7 +171,7 @@ class BoundaryModel:
     def _scan_together(self, recordings: Sequence[Recording]) -> Iterator[Scan]:
         """Blend overlapping windows, each counting most at its middle."""
         window = self.card.settings.window
-        all_steps = [Steps.of(recording, self.card.step) for recording in recordings]
+        all_steps = [self.card.steps(recording) for recording in recordings]
         outputs = self._outputs(
             steps.features[start : start + window]
             for steps in all_steps
@@ -196,7 +201,7 @@ class BoundaryModel:
         while pieces := list(islice(windows, self.card.settings.batch)):
             x = torch.from_numpy(stacked(pieces, window, np.float32)).to(device)
             mask = torch.from_numpy(real_steps(pieces, window)).to(device)
-            with torch.inference_mode():
+            with torch.inference_mode(), repeatable(device):
                 matrices, logits = self.network.eval()(x, mask)
             logits = torch.zeros(mask.shape) if logits is None else logits
             bands = band_of(matrices, window)

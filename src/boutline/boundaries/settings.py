@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.settings import Section, TrainingSettings
 
-REVISIONS = {"uboco": 1, "sboco": 1, "no-model": 1, "nine-guesses": 1, "mean-spacing": 1}
+REVISIONS = {"uboco": 2, "sboco": 2, "no-model": 1, "nine-guesses": 1, "mean-spacing": 1}
 """Raise one when the same seed gives other numbers, or when a default changes."""
 
 BoundaryMethod = Literal["uboco", "sboco"]
@@ -64,8 +64,8 @@ class ParsingSettings(Section):
 
 
 class BoundarySettings(TrainingSettings):
-    step: float = Field(default=0.25, gt=0, le=10**6)
-    """The seconds that a step lasts, as nearly as a whole number of rows allows."""
+    step: float | None = Field(default=None, gt=0, le=10**6)
+    """The seconds that a step lasts, in whole rows. If unset, an event lasts about eight steps."""
     window: int = Field(default=40, gt=0, le=1024)
     """The number of steps that the network sees at once."""
     standardise: bool = True
@@ -105,6 +105,7 @@ class BoundarySettings(TrainingSettings):
 PRESETS: dict[str, dict[str, Any]] = {
     "small": {},
     "paper": {
+        "step": 0.25,
         "standardise": False,
         "epochs": 100,
         "encoder": {"width": 768, "groups": 16, "mixers": 4},

@@ -18,9 +18,9 @@ class Steps:
     duration: float
 
     @classmethod
-    def of(cls, recording: Recording, seconds: float | None) -> "Steps":
-        """Average whole numbers of rows, to come nearest to steps of `seconds`."""
-        rows = max(1, round(seconds * recording.fps)) if seconds and recording.fps else 1
+    def of(cls, recording: Recording, seconds: float | None, rows: int = 1) -> "Steps":
+        """Average rows to come nearest to steps of `seconds`, or with no rate average `rows`."""
+        rows = max(1, round(seconds * recording.fps)) if seconds and recording.fps else rows
         rate = recording.fps or 1.0
         return cls(pooled(recording.features, rows), rows / rate, len(recording) / rate)
 

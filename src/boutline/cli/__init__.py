@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from boutline.cli import bench, boundaries, inspect, predict, report, score, suggest, train
+from boutline.cli import bench, boundaries, doctor, inspect, predict, report, score, suggest, train
 from boutline.core.errors import InputError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     report.report,
     suggest.suggest,
     boundaries.boundaries,
+    doctor.doctor,
     bench.bench,
 ):
     app.command()(command)

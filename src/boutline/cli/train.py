@@ -26,7 +26,10 @@ def train(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds the training.")] = 0,
     preset: Annotated[
         str | None,
-        typer.Option(help="A paper's settings: 50salads, gtea, breakfast; for boundaries, paper."),
+        typer.Option(
+            help="A paper's settings: 50salads, gtea or breakfast, with -release for its authors' "
+            "code; for boundaries, paper."
+        ),
     ] = None,
     changes: Annotated[
         list[str] | None,

@@ -3,35 +3,55 @@
 import ctypes
 import os
 import platform
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 
 from boutline.core.errors import InputError
+from boutline.nn.gpu import advice, gpu_fault, survey
 
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    if not torch.cuda.is_available():
-        raise InputError("the device is set to cuda, but CUDA does not work here")
-    # The same seed gives the same weights on a GPU only with these.
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True, warn_only=True)
+    if fault := gpu_fault():
+        raise InputError(f"{fault} {advice(*survey())} With `device` set to cpu, no GPU is used.")
     return torch.device("cuda")
 
 
-def working_gpu(otherwise: str) -> str:
-    """The name of the GPU, once it has computed something. The error advises `otherwise` too."""
+def describe_device(device: torch.device, precision: str = "fp32") -> str:
+    """Such as `the GPU (NVIDIA H100), in bf16`."""
+    form = "fp32" if choose_dtype(precision, device) == torch.float32 else "bf16"
+    if device.type == "cuda":
+        return f"the GPU ({torch.cuda.get_device_name(device)}), in {form}"
+    idle = shutil.which("nvidia-smi") and not torch.cuda.is_available()
+    return f"the CPU, in {form}" + ". `boutline doctor` says why no GPU is used" * bool(idle)
+
+
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Within it, a GPU gives the same numbers for the same seed, and fp32 is not rounded to TF32.
+
+    These are settings of the whole process, so the caller's are put back.
+    """
+    if device.type != "cuda":
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    convolutions: Any = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    memory: Any = torch.utils.deterministic
+    mode, tf32 = torch.get_deterministic_debug_mode(), convolutions.fp32_precision
+    fills = memory.fill_uninitialized_memory
+    torch.set_deterministic_debug_mode(mode or "warn")
+    convolutions.fp32_precision, memory.fill_uninitialized_memory = "ieee", False
     try:
-        device = choose_device("cuda")
-        torch.ones(2, device=device).sum().item()
-    except (InputError, RuntimeError) as error:
-        cause = f" ({error})" if isinstance(error, RuntimeError) else ""
-        raise InputError(
-            f"CUDA does not work with torch {torch.__version__}{cause}. "
-            f"Install a CUDA build, or {otherwise}."
-        ) from error
-    return torch.cuda.get_device_name(device)
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        convolutions.fp32_precision, memory.fill_uninitialized_memory = tf32, fills
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:

@@ -22,7 +22,7 @@ from boutline.core import termination
 from boutline.core.errors import InputError
 from boutline.core.files import write_bytes
 from boutline.core.progress import note, with_progress
-from boutline.nn.devices import keep_freed_memory
+from boutline.nn.devices import keep_freed_memory, repeatable
 
 Batch = TypeVar("Batch")
 
@@ -114,7 +114,7 @@ class Trainer:
         optimiser, self._has_learnt = self.optimiser(stage), True
         if done < 0:
             self._record(stage, 0, {})
-        with termination.postponed() if self.checkpoint else nullcontext():
+        with repeatable(self.device), termination.postponed() if self.checkpoint else nullcontext():
             for epoch in with_progress(range(max(done, 0), stage.epochs), stage.name):
                 losses = self.epoch(stage, epoch, optimiser)
                 stage.after_epoch(epoch + 1)

@@ -15,6 +15,7 @@ from boutline.data.dataset import Dataset
 from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, is_annotated
 from boutline.data.recording import Recording
 from boutline.metrics.segments import score
+from boutline.nn.devices import describe_device
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.familiarity import Familiar
@@ -132,6 +133,10 @@ class Segmenter:
         fitter = Fitter(self.method, corpus, settings, int(self.seed))
         window = fitter.window(labels)
         note(f"{len(labels)} of {len(names)} recordings are labelled; a step pools {window}.")
+        precision = getattr(settings, "precision", None)  # Only networks have one.
+        note(
+            f"Training on {describe_device(corpus.device, precision) if precision else 'the CPU'}."
+        )
         familiar = Familiar.of([recordings[name] for name in labels], list(recordings.values()))
         self.model_ = replace(fitter.fit(labels, checkpoints), familiar=familiar)
         self._update_card(track="" if track == MAIN_TRACK else track)

@@ -82,6 +82,7 @@ def _conclusions(config: Config) -> Iterator[Layout]:
 def _tables(config: Config) -> Iterator[Layout]:
     def compared(rows: list[Row], *rivals: Row) -> list[Row | Gain]:
         present = [rival for rival in rivals if rival.variant in config.variants]
+        present = [r for r in present if config.decoded_fractions != () or not r.decoded]
         gains = [
             Gain(row, rival, f"{title_of_row(config, row)} − {title_of_row(config, rival)}")
             for row in rows

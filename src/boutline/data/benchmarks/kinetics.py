@@ -1,8 +1,8 @@
 """Kinetics-GEBD, as the user has placed it. Any of its clips may be missing or broken.
 
-k400_mr345_{train,val}_min_change_duration0.3.pkl    the annotations
-videos/**/<id>.mp4                                   or <id>_<start>_<end>.mp4
-tsn/**/<id>.npy                                      optional (time, dim) features
+k400_{train,val}_raw_annotation.pkl    the annotations; or those that the release's notebook makes
+videos/**/<id>.mp4                     or <id>_<start>_<end>.mp4
+tsn/**/<id>.npy                        optional (time, dim) features
 """
 
 import os
@@ -15,6 +15,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from boutline.core.errors import InputError
+from boutline.data.benchmarks.kinetics_marks import LEAST_RATERS, Mark, boundaries_of
 from boutline.data.formats.npy import check_finite, open_array
 from boutline.data.formats.unpickle import loads_plain
 from boutline.data.recording import Recording
@@ -26,6 +27,8 @@ Part = Literal["train", "val"]
 Source = Literal["videos", "tsn"]
 
 PARTS: tuple[Part, ...] = ("train", "val")
+RAW = "_raw_annotation.pkl"
+MEASURED = {"fps", "num_frames", "video_duration", "f1_consis_avg"}
 TSN_FPS = 4.0
 SLACK = 1.0
 """Seconds by which a clip may differ from its annotated duration."""
@@ -39,25 +42,41 @@ class _Record(BaseModel):
     substages_timestamps: list[list[float]]
 
 
+class _RawRecord(_Record):
+    substages_timestamps: list[list[Mark]]  # type: ignore[assignment]
+
+
 def annotation_file(root: Path, part: Part) -> Path:
-    return root / f"k400_mr345_{part}_min_change_duration0.3.pkl"
+    """The file that the release's notebook has prepared if it is there, and else the raw one."""
+    prepared = root / f"k400_mr345_{part}_min_change_duration0.3.pkl"
+    return prepared if prepared.is_file() else root / f"k400_{part}{RAW}"
 
 
 def read_annotations(path: Path) -> dict[str, Truth]:
-    """What the raters marked, by video id. A video that nobody rated is left out."""
-    records = loads_plain(path.read_bytes(), path)
+    """What the raters marked, by video id. A video that nobody rated is left out.
+
+    So is, of a raw file, a video that has too few raters or lacks one of the `MEASURED` facts.
+    """
+    records, is_raw = loads_plain(path.read_bytes(), path), path.name.endswith(RAW)
     if not isinstance(records, dict) or not records:
         raise InputError("expected a dict from video id to annotation", path)
     truths = {}
     for name, values in records.items():
+        if is_raw and isinstance(values, dict) and not values.keys() >= MEASURED:
+            continue
         try:
-            record = _Record.model_validate(values)
+            record = (_RawRecord if is_raw else _Record).model_validate(values)
         except ValidationError as error:
             fault = error.errors()[0]
             key = ".".join(map(str, (name, *fault["loc"])))
             raise InputError(f"{key}: {fault['msg']}", path) from None
-        if raters := record.substages_timestamps:
-            truths[str(name)] = Truth(record.video_duration, raters, record.f1_consis_avg)
+        duration, raters = record.video_duration, record.substages_timestamps
+        if isinstance(record, _RawRecord):
+            raters = [boundaries_of(marks, duration) for marks in record.substages_timestamps]
+        if len(raters) >= (LEAST_RATERS if is_raw else 1):
+            truths[str(name)] = Truth(duration, raters, record.f1_consis_avg)
+    if not truths:
+        raise InputError("no video in it has a usable annotation", path)
     return truths
 
 

@@ -14,7 +14,7 @@ from transformers.utils import logging
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.data.video_recipe import VideoRecipe
-from boutline.nn.devices import choose_device, choose_dtype
+from boutline.nn.devices import choose_device, choose_dtype, repeatable
 
 BATCH = {"cpu": 16, "cuda": 64}
 """Pictures at a time. On a CPU, more would push the activations out of its cache."""
@@ -89,7 +89,8 @@ class ImageNetwork:
     def _describe(self, batch: Array) -> Array:
         """(batch, size, size, 3) bytes to (batch, width): the last layer's mean over places."""
         pixels = (torch.from_numpy(batch).to(self.device) - self.mean) / self.deviation
-        hidden = self.model(pixel_values=pixels.to(self.dtype).permute(0, 3, 1, 2))
+        with repeatable(self.device):
+            hidden = self.model(pixel_values=pixels.to(self.dtype).permute(0, 3, 1, 2))
         hidden = hidden.last_hidden_state.float()
         return hidden.mean((2, 3) if hidden.ndim == 4 else 1).cpu().numpy()
 
