@@ -209,7 +209,8 @@ def test_training_and_finding_from_the_command_line(cli, file, tmp_path, method)
     (tmp_path / "trial.csv").write_text("start_s,end_s,label\n0,4,a\n4,5.5,b\n5.5,12,a\n12,20,b\n")
     (tmp_path / "dataset.yaml").write_text("features: '*.npy'\nannotations: '*.csv'\nfps: 10")
     model = tmp_path / "model"
-    assert cli("train", tmp_path, "-o", model, "--method", method, "--set", "epochs=12")[0] == 0
+    settings = "--set", "epochs=12", "--set", "step=0.25"
+    assert cli("train", tmp_path, "-o", model, "--method", method, *settings)[0] == 0
     status, out, _ = cli("boundaries", file, "--model", model, "--json", "--plot", tmp_path)
     assert status == 0
     assert all(min(abs(t - cut / 10) for t in json.loads(out)["trial"]) < 0.4 for cut in CUTS)

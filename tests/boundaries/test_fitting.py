@@ -17,7 +17,7 @@ from boutline.metrics.boundaries import Truth, count, truth_from_labels
 
 SETTINGS = BoundarySettings.of(
     None, {"encoder.width": 16, "decoder.widths": [8], "batch": 8, "epochs": 2, "rate": 0.01}
-).changed({"precision": "fp32"})
+).changed({"precision": "fp32", "step": 0.25})
 
 
 def made_up(seed, length=200):

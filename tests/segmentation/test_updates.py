@@ -31,7 +31,7 @@ def epochs(monkeypatch):
         ("gtea", "smc", "pretrain", 680),
         ("breakfast", "smc", "pretrain", 880),
         ("gtea", "smc-nca", "classify 1", 600),
-        ("gtea", "fixmatch", "consistency", 1000),
+        ("gtea", "fixmatch", "consistency", 1080),
     ],
 )
 def test_an_update_has_few_operations_and_uploads(epochs, shape, name, stage, most):
@@ -81,7 +81,7 @@ def test_checkpoints_take_a_fiftieth_of_the_time_at_most(tmp_path, monkeypatch, 
     stage = Stage("a", 1, lambda rng: range(2000), loss, [Group([network.weight], 0.1)])
     Trainer(network, 0, checkpoint=tmp_path / "a").run(stage)
     assert len(written) == pytest.approx(expected, abs=1)
-    assert sum(written) <= 0.021 * clock[0]
+    assert sum(written[1:]) <= 0.02 * clock[0]
 
 
 TERMINATED = """

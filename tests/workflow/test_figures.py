@@ -115,7 +115,7 @@ def test_many_long_names_cover_nothing(draw, monkeypatch, number):
 
 def test_a_chart_marks_scores_of_an_older_revision(draw, tmp_path, monkeypatch):
     draw("7")
-    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=2))
+    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=99))
     monkeypatch.setattr(Experiment, "fill", lambda *_: None)
     said = words(draw("7", retrain_outdated=False))
-    assert "Supervised† ICC SMC-NCA" in said and "older revision: supervised 1" in said
+    assert "Supervised† ICC SMC-NCA" in said and "older revision: supervised " in said

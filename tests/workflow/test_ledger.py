@@ -9,7 +9,7 @@ import yaml
 
 from boutline.core.errors import InputError
 from boutline.core.files import write_json
-from boutline.segmentation.methods import supervised
+from boutline.segmentation.methods import smc_nca, supervised
 from workflow_scripts.__main__ import product, record
 from workflow_scripts.engine.bundle import run_bundle
 from workflow_scripts.engine.ledger import read_rows
@@ -101,9 +101,9 @@ def test_fractions_have_their_own_selections_settings_and_variants(tiny):
 def test_no_row_is_ever_dropped(tiny, build):
     product(plan := build(tiny), TABLE)
     first = read_rows(plan.ledger.file)
-    assert {(row["precision"], row["revision"]) for row in first} == {
-        ("fp32", "supervised 1"),
-        ("fp32", "smc-nca 1"),
+    assert {(row["precision"], row["revision"].split(";")[0]) for row in first} == {
+        ("fp32", f"supervised {supervised.REVISION}"),
+        ("fp32", f"smc-nca {smc_nca.REVISION}"),
     }
     assert all(row["commit"] and row["seconds"] >= 0 for row in first)
 
@@ -117,10 +117,11 @@ def test_no_row_is_ever_dropped(tiny, build):
 
 def test_an_older_revision_is_retrained_and_its_row_replaced(tiny, build, monkeypatch):
     record(build(tiny))
-    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=2))
+    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=99))
     assert (left(tiny), left(tiny | {"retrain_outdated": False})) == (["supervised"], [])
     record(plan := build(tiny))
-    assert [row["revision"] for row in read_rows(plan.ledger.file)] == ["smc-nca 1", "supervised 2"]
+    revisions = [row["revision"].split(";")[0] for row in read_rows(plan.ledger.file)]
+    assert revisions == [f"smc-nca {smc_nca.REVISION}", "supervised 99"]
 
 
 def test_a_class_name_is_no_formula_in_the_ledger(tiny, build):

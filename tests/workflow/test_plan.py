@@ -60,8 +60,8 @@ EVERY_RUN = ["supervised", "pretrain-smc", "smc-nca"]
 )
 def test_a_raised_revision_reruns_what_rests_on_it(tiny, monkeypatch, place, bundles):
     before, old = Plan(tiny).runs, resolve_name(place)
-    raised = 2 if isinstance(old, int) else {"c2f-tcn": 2} if isinstance(old, dict) else None
-    monkeypatch.setattr(place, raised or replace(old, revision=2))
+    raised = 2 if isinstance(old, int) else {"c2f-tcn": 99} if isinstance(old, dict) else None
+    monkeypatch.setattr(place, raised or replace(old, revision=99))
     after = Plan(tiny).runs
     assert [run.bundle.split("/")[-1] for run in after if run not in before] == bundles
     assert [run.setup for run in after] == [run.setup for run in before]

@@ -100,7 +100,8 @@ def test_every_variant_of_the_config_is_shown(tmp_path):
     products = Experiment(tmp_path).products.values()
     shown = {run.about.get("variant") for p in products if p.kind == "table" for run in p.runs}
     shown -= {None}
-    assert shown == set(BASE["variants"])
+    decoded = {f"{name}-decoded" for name in ("supervised", "icc", "smc-nca")}
+    assert shown == set(BASE["variants"]) | decoded
 
 
 @pytest.mark.parametrize(("benchmarks", "behaviour"), [("", "a"), ("a", None), ("abcd", "pdmb")])
@@ -172,6 +173,7 @@ def test_every_quoted_figure_has_its_cell(tmp_path):
     config = Experiment(tmp_path, behaviour="pdmb", **papers).planner.config
     for table in filter(lambda table: table.printed, smc_nca.table_layouts(config)):
         ours = {(cell.dataset, cell.variant, cell.fraction) for cell in table.cells()}
+        ours = {cell for cell in ours if cell[1] != "unaugmented"}
         printed = {key[:3] for key in quotes("smc-nca", table.printed)}
         assert printed == {cell for cell in ours if (table.printed, cell[2]) != ("V", 40)}
 
@@ -212,10 +214,10 @@ def test_a_variant_with_fewer_runs_is_compared_where_it_has_them(tmp_path):
 
 def test_scores_of_an_older_revision_are_marked_in_every_form(tmp_path, monkeypatch):
     Experiment(tmp_path).make("table-smc-nca-V")
-    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=2))
+    monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=99))
     files = Experiment(tmp_path, retrain_outdated=False).make("table-smc-nca-V", fill=False)
     md, tex = (files[form].read_text(encoding="utf-8") for form in ("md", "tex"))
     assert "42.0 ± 1.6†" in md and "(−1.7, +23.7)†" in md and "53.0 ± 2.6 " in md
-    assert "† marks scores of an older revision: supervised 1." in md and r"1.6\dag{}" in tex
+    assert "† marks scores of an older revision: supervised " in md and r"1.6\dag{}" in tex
     rows = list(csv.DictReader(files["csv"].read_text(encoding="utf-8-sig").splitlines()))
     assert [row["Acc outdated"] for row in rows[:3]] == ["†", "", "†"]

@@ -16,7 +16,6 @@ import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from boutline import __version__
 from boutline.core.errors import InputError
 from boutline.core.files import move
 from boutline.core.progress import note, with_progress
@@ -25,7 +24,7 @@ PAUSES = (2, 10, 30, 60, 120)
 """Seconds to wait after each failure in a row. An attempt that gets further starts a new row."""
 LONGEST_PAUSE = 3600
 """If a server asks for a longer wait than this, the download stops."""
-AGENT = f"boutline/{__version__} (research workflow for action segmentation)"
+AGENT = "boutline (a research workflow for action segmentation)"
 """Zenodo refuses the name that `requests` gives by default."""
 TIMEOUT = 60
 CHUNK = 2**16

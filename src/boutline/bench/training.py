@@ -62,6 +62,8 @@ class Epochs:
 
     def counts(self) -> tuple[int, int]:
         """The operations and the uploads of an epoch's first update, with its batch's making."""
+        if not self.optimiser.state:  # It is made in the very first update.
+            self()
         rng = np.random.default_rng(0)
         with Operations() as counted:
             batch = next(iter(self.stage.batches(rng)))

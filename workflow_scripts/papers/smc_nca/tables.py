@@ -97,7 +97,10 @@ def supervision_table(layout: Layout, results: Results) -> Table:
 
 
 def reproduction_table(layouts: Sequence[Layout], results: Results) -> Table:
-    tables = [(layout.printed, _beside_the_paper(layout, results)) for layout in layouts]
+    tables = [
+        (layout.name.removeprefix("smc-nca-"), _beside_the_paper(layout, results))
+        for layout in layouts
+    ]
     rows = [[number, *row] for number, table in tables for row in table.rows]
     notes = dict.fromkeys([*REPRODUCTION_NOTES, *(n for _, table in tables for n in table.notes)])
     return Table(REPRODUCTION, ["Table", *tables[0][1].header], rows, 5, list(notes))
