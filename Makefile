@@ -8,7 +8,7 @@ PINNED_TORCH := $(shell grep '^torch==' envs/constraints.txt)
 INSTALL_TORCH = $(if $(TORCH),.venv/bin/pip install --quiet '$(PINNED_TORCH)+$(TORCH)' \
 	--extra-index-url https://download.pytorch.org/whl/$(TORCH))
 
-.PHONY: setup demo test gpu
+.PHONY: setup demo review-demo test gpu
 
 setup: .venv/installed
 	$(INSTALL_TORCH)
@@ -16,7 +16,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL_TORCH)
-	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,sleap,video,workflow,dev]'
+	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,sleap,video,review,workflow,dev]'
 	touch $@
 
 demo: setup
@@ -25,6 +25,10 @@ demo: setup
 	@echo
 	@echo "These scores come from simulated data and a narrow network: they mean nothing about real data."
 	@echo "All tables are in results/demo/tables, and the figures in results/demo/figures."
+
+review-demo: setup
+	.venv/bin/python -m boutline.review.demo results/demo/simulated-pairs
+	.venv/bin/boutline review results/demo/simulated-pairs
 
 test: setup
 	.venv/bin/ruff check

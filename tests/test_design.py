@@ -23,6 +23,7 @@ LAYERS = [
     {"segmentation", "boundaries"},
     {"plots"},
     {"report", "api"},
+    {"review"},
     {"bench"},
     {"cli", "__init__", "__main__"},
 ]

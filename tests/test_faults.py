@@ -43,12 +43,13 @@ def train(folder, output, **options):
     ("method", "first", "later"),
     [("smc-nca", "pretrain:", "classify 1:"), ("boutline", "round 0, network 1:", "round 1")],
 )
-@pytest.mark.usefixtures("checkpoint_every_update")
 def test_training_killed_at_random_moments_goes_on_to_the_same_model(
     folder, tmp_path, method, first, later
 ):
     expected, output = train(folder, None, method=method), tmp_path / "model"
     code = (
+        "import torch, boutline; from boutline.nn import trainer;"
+        "trainer.CHECKPOINT_SECONDS, trainer.CHECKPOINT_SHARE = 0, float('inf');"
         f"torch.set_num_threads({torch.get_num_threads()});"
         f"boutline.train({str(folder)!r}, {str(output)!r}, labelled=2, settings={SETTINGS},"
         f"method={method!r})"
@@ -159,7 +160,6 @@ def test_more_recordings_than_the_shell_lets_a_process_open(tmp_path):
 
 @posix
 @pytest.mark.parametrize("fault", ["killed", "full disk"])
-@pytest.mark.usefixtures("checkpoint_every_update")
 def test_a_prediction_cut_short_is_finished_by_the_same_command(folder, tmp_path, cli, fault):
     model, labels, whole = tmp_path / "model", tmp_path / "labels", tmp_path / "whole"
     train(folder, model, method="forest", estimate=False)
@@ -192,6 +192,8 @@ def interrupted(monkeypatch, *arguments, **options):
         return update(*given)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(trainer, "CHECKPOINT_SHARE", float("inf"))
         patch.setattr(trainer.Trainer, "update", dying)
         boutline.train(*arguments, **options)
 

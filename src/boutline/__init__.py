@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from boutline.core.errors import InputError
     from boutline.data.opening import open_dataset
     from boutline.data.study.inspection import inspect
+    from boutline.report.drawing import check
     from boutline.report.page import make_report
     from boutline.segmentation.estimator import Segmenter
     from boutline.segmentation.model import Model
@@ -17,6 +18,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Model": "segmentation.model",
     "Segmenter": "segmentation.estimator",
+    "check": "report.drawing",
     "find_boundaries": "boundaries.finding",
     "make_report": "report.page",
     "inspect": "data.study.inspection",
@@ -30,6 +32,7 @@ __all__ = [
     "InputError",
     "Model",
     "Segmenter",
+    "check",
     "find_boundaries",
     "inspect",
     "make_report",

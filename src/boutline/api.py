@@ -17,6 +17,7 @@ from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
 from boutline.data.labels import Labels
 from boutline.data.opening import open_dataset
+from boutline.data.recording import Recording
 from boutline.data.subsets import choose_labelled, labelled_count
 from boutline.predictions.manifest import read_manifest
 from boutline.predictions.scoring import Scores, predicted_tracks, score_folder
@@ -143,7 +144,6 @@ def suggest(
     It names `count` whole recordings, or else clips that last `minutes` in all, or else so many
     single `moments`.
     """
-    from boutline.segmentation.clips import choose_clips
     from boutline.segmentation.suggestion import rank
 
     check_whole_number("count", count, 1)
@@ -152,18 +152,37 @@ def suggest(
     clips = _clips_asked_for(minutes, moments, clip_seconds)
     first = None if model is None else next(iter(_loaded(model).values()))
     dataset = _opened_for(first, dataset, fps) if first else _opened(dataset, fps).only(None)
-    views = {dataset.recording_of(name): name for name in reversed(dataset.split(split).train)}
-    recordings = [dataset.read(name) for name in with_progress([*views.values()][::-1], "Reading")]
     found: list[Any]
     if clips:
-        recordings = [replace(recording, fps=recording.fps or fps) for recording in recordings]
-        found = choose_clips(recordings, dataset, *clips, first, seed)
+        found = clips_of(dataset, first, *clips, split, seed, fps)
     else:
-        found = rank(recordings, dataset, count, first)
+        ranked = rank(_one_view_of_each(dataset, split), dataset, count, first)
+        found = [replace(one, name=dataset.recording_of(one.name)) for one in ranked]
     if not found:
         raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
-    found = [replace(one, name=dataset.recording_of(one.name)) for one in found]
     return found
+
+
+def clips_of(
+    dataset: Dataset,
+    model: "Model | None",
+    seconds: float,
+    count: int,
+    split: int | None = None,
+    seed: int = 0,
+    fps: float | None = None,
+) -> "list[Clip]":
+    """The clips that `suggest` names for a dataset of one track, or none if all is annotated."""
+    from boutline.segmentation.clips import choose_clips
+
+    recordings = [replace(r, fps=r.fps or fps) for r in _one_view_of_each(dataset, split)]
+    found = choose_clips(recordings, dataset, seconds, count, model, seed)
+    return [replace(clip, name=dataset.recording_of(clip.name)) for clip in found]
+
+
+def _one_view_of_each(dataset: Dataset, split: int | None) -> list[Recording]:
+    views = {dataset.recording_of(name): name for name in reversed(dataset.split(split).train)}
+    return [dataset.read(name) for name in with_progress([*views.values()][::-1], "Reading")]
 
 
 def score(

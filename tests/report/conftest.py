@@ -46,6 +46,7 @@ class Echo:
     card: SimpleNamespace
     shift: int = 0
     calls: list = field(default_factory=list)
+    held_out: dict = field(default_factory=dict)
 
     @property
     def fingerprint(self):

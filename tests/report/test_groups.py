@@ -103,7 +103,7 @@ def test_false_positives_come_at_the_nominal_rate(size):
 def study(rows):
     """From (labels, group, animal, source)."""
     sessions = [
-        Session(f"r{i}", labels, source, 30.0, group, name)
+        Session(f"r{i}", labels, source, 30.0, group, name, about={"group": group, "animal": name})
         for i, (labels, group, name, source) in enumerate(rows)
     ]
     return analyse(Study("simulated", sessions, tuple("abcd"), ()))

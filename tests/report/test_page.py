@@ -71,7 +71,7 @@ def test_the_tables_hold_the_planted_difference_and_the_true_times(made):
 
 def test_the_page_carries_its_tables_and_names_the_test(made):
     page = words(made[0])
-    carried = dict(re.findall(r'download="(.+?)" href="data:text/csv;base64,(.+?)"', page))
+    carried = dict(re.findall(r'download="([^"]+)" href="data:text/csv;base64,(.+?)"', page))
     beside = {path.name: path.read_bytes() for path in (made[0] / "report_tables").glob("*.csv")}
     assert {name: b64decode(content) for name, content in carried.items()} == beside
     assert len(beside) == 6

@@ -22,6 +22,8 @@ class Unit:
     """(measures,), NaN where it has none."""
     source: Hashable = None
     """Where its labels came from. Only units of one source are compared with each other."""
+    stratum: Hashable = None
+    """Nor are units of different strata."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Comparison:
     """How many animals are in both groups, and so are compared with themselves."""
     sources: int
     left_out: tuple[str, ...]
-    """Animals that have no counterpart of the same source in the other group."""
+    """Animals that have no counterpart of the same source and stratum in the other group."""
     counts: Array
     means: Array
     effect: Array
@@ -44,11 +46,18 @@ class Comparison:
     """Corrected over the measures and over the pairs of groups."""
     can_differ: bool
     """False if there are too few animals for any result to be significant."""
+    factor: str = "group"
+    """The column of the metadata whose levels the groups are."""
 
-    def verdict(self) -> str:
+    def verdict(self, checked: bool = True) -> str:
+        """Unless it is `checked`, a difference may be the model's, and is no finding."""
         if not self.can_differ:
             return "There are too few animals to tell: no result could be significant."
         found, tested = (self.adjusted <= ALPHA).sum(), np.isfinite(self.adjusted).sum()
+        if not checked:
+            return (
+                f"Unchecked. The model's labels differ in {found or 'none'} of {tested} measures."
+            )
         if found:
             return f"The groups differ in {found} of {tested} measures."
         return f"None of {tested} measures differs significantly."
@@ -81,7 +90,7 @@ def _blocks(units: Sequence[Unit], groups: tuple[str, str]) -> dict[Unit, int]:
     blocks: dict[Hashable, list[Unit]] = {}
     for unit in units:
         paired = unit.animal if appearances[unit.animal] > 1 else None
-        blocks.setdefault((paired, unit.source), []).append(unit)
+        blocks.setdefault((paired, unit.source, None if paired else unit.stratum), []).append(unit)
     return {
         unit: number
         for number, members in enumerate(blocks.values())

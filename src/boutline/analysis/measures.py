@@ -19,6 +19,22 @@ def mean_of_known(values: Sequence[Array] | Array) -> Array:
     return ratio(np.nansum(values, axis=0), np.isfinite(values).sum(0))
 
 
+def uncensored(latencies: Array, ends: Array) -> Array:
+    """(recordings, classes) `latencies`, with a value for each NaN: a bout that never began.
+
+    That is the mean of the recordings that waited longer than this one was watched, up to its
+    (recordings,) end, or else that end. The mean of all is then Kaplan and Meier's restricted mean.
+    """
+    censored = np.isnan(latencies)
+    waited = np.where(censored, ends[:, None], latencies)
+    values = waited.copy()
+    for row in np.argsort(-ends):
+        later = waited > ends[row]
+        mean = ratio((values * later).sum(0), later.sum(0))
+        values[row] = np.where(censored[row] & later.any(0), mean, values[row])
+    return values
+
+
 class TimeBudget(NamedTuple):
     """Arrays of (bins, classes), with times in seconds. A bout counts where it starts."""
 

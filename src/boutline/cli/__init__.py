@@ -4,7 +4,20 @@ import sys
 
 import typer
 
-from boutline.cli import bench, boundaries, doctor, inspect, predict, report, score, suggest, train
+from boutline.cli import (
+    bench,
+    boundaries,
+    check,
+    doctor,
+    export,
+    inspect,
+    predict,
+    report,
+    review,
+    score,
+    suggest,
+    train,
+)
 from boutline.core.errors import InputError
 
 app = typer.Typer(
@@ -16,10 +29,13 @@ app = typer.Typer(
 )
 for command in (
     inspect.inspect,
+    review.review,
     train.train,
     predict.predict,
     score.score,
+    check.check,
     report.report,
+    export.export,
     suggest.suggest,
     boundaries.boundaries,
     doctor.doctor,

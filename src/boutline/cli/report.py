@@ -13,6 +13,18 @@ def report(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The page. Its tables go in a folder beside it.")
     ] = Path("report.html"),
+    checks: Annotated[
+        list[Path] | None, typer.Option(help="A table of `check`, filled in. Repeatable.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Compare by this column of the metadata, or `time`. Up to two. Default: group."
+        ),
+    ] = None,
+    within: Annotated[
+        list[str] | None, typer.Option(help="Compare only within this column's values. Repeatable.")
+    ] = None,
     width: Annotated[
         float | None, typer.Option("--bin", help="Seconds per time bin. Default: a round number.")
     ] = None,
@@ -25,18 +37,29 @@ def report(
     """Measure behaviour and compare groups, on one HTML page."""
     from boutline.core.progress import note
     from boutline.report.analysis import Analysis
-    from boutline.report.page import all_warnings, make_report, tables_folder
+    from boutline.report.page import all_warnings, make_report, tables_folder, verdicts
 
-    found = make_report(dataset, predictions, output, width=width, interval=interval, fps=fps)
+    found = make_report(
+        dataset,
+        predictions,
+        output,
+        width=width,
+        interval=interval,
+        fps=fps,
+        checks=checks or (),
+        by=by or (),
+        within=within or (),
+    )
     analyses, arena = (
         ([found, *found.others], found.arena) if isinstance(found, Analysis) else ([], found)
     )
     for warning in all_warnings(analyses, arena):
         note(warning)
-    parts = [(analysis.study.heading, analysis.comparisons) for analysis in analyses]
-    for heading, comparisons in [*parts, ("arena", arena.comparisons if arena else [])]:
-        for comparison in comparisons:
-            where = f" ({heading})" if heading else ""
-            first, second = comparison.groups
-            print(f"{second} against {first}{where}: {comparison.verdict()}")
+    for analysis in filter(None, (*analyses, arena)):
+        for line in verdicts(analysis):
+            print(line)
+    if any(a.study.predicted and a.comparisons and not a.correction for a in analyses):
+        print(
+            "An unchecked difference may be the model's error. `boutline check` tells them apart."
+        )
     print(f"Wrote {output}, and its tables in {tables_folder(output)}.")

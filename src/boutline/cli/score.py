@@ -18,9 +18,12 @@ def score(
         ),
     ] = None,
     track: Annotated[str | None, typer.Option(help="Only this track. By default, each.")] = None,
+    by_recording: Annotated[
+        bool, typer.Option("--by-recording", help="Also each recording's time per behaviour.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Compare predictions with the annotations: segmental F1, Edit and accuracy."""
+    """Compare predictions with the annotations: overall, and for each behaviour and group."""
     from boutline import api
     from boutline.core.track_folders import track_folders
     from boutline.data.opening import open_dataset
@@ -34,6 +37,14 @@ def score(
         counts = {key: len(getattr(result, key)) for key in ("scored", "unannotated", "trained_on")}
         summaries[name] = {**result.metrics, "ignored": result.ignored, **counts}
         summaries[name]["untracked"] = result.untracked
+        validation = result.validation
+        assert validation
+        summaries[name] |= {
+            "behaviours": validation.behaviours(),
+            "confusion": validation.confusions(),
+            "recordings": validation.by_recording(),
+            "groups": validation.by_group(),
+        }
         if as_json:
             continue
         if len(tracks) > 1:
@@ -46,5 +57,6 @@ def score(
             print(f"Left out as untracked: {result.untracked:.1f}% of the annotated frames.")
         if result.trained_on:
             print(f"The model learnt the labels of {len(result.trained_on)}, which flatters it.")
+        print(f"\n{validation.describe(by_recording)}")
     if as_json:
         print(json.dumps(summaries if len(tracks) > 1 else summaries[tracks[0]]))

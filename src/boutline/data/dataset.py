@@ -5,12 +5,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from boutline.core.arguments import check_optional
 from boutline.core.errors import InputError, did_you_mean
 from boutline.data.labels import Labels, Track, resample_labels
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
+
+if TYPE_CHECKING:
+    from boutline.data.study.journal import Journal
 
 
 def view_name(recording: str, subject: str) -> str:
@@ -36,7 +40,7 @@ class Dataset(ABC):
     """There is at least one. Wherever no track is named, the first is meant."""
     splits: Mapping[int, Split] = field(default_factory=dict)
     metadata: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """By recording: `group` and `animal`, where known. A view has `recording` and `subject` too."""
+    """By recording: `group`, `animal` and other columns. A view has `recording` and `subject`."""
 
     @property
     @abstractmethod
@@ -118,6 +122,17 @@ class Dataset(ABC):
     def watched(self, name: str) -> Sequence[tuple[float, float]]:
         """The start and end, in seconds, of each stretch that is listed as annotated."""
         return ()
+
+    @property
+    def journal(self) -> "Journal | None":
+        """What was done in `boutline review`. Only a study with a dataset.yaml has one."""
+        return None
+
+    def label_named(self, typed: str, known: Sequence[str]) -> str:
+        """What a person means by the label that they `typed`. It is empty for "not annotated"."""
+        from boutline.data.study.labelling import spelled_as
+
+        return spelled_as(typed, known)
 
     def fine_enough_for(self, labels: Collection[Labels]) -> "Dataset":
         """The dataset itself, or one with more rows of features if (frames,) `labels` need it."""

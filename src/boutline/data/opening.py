@@ -110,7 +110,7 @@ def open_tracks(
             subjects = recipe.pose.subjects if recipe.pose else {}
             described = described.model_copy(update={"subjects": subjects})
         index = StudyIndex(described, root, file)
-        index.notes += notes
+        index.notes, index.tracks = index.notes + notes, list(known)
         unrated = any("fps" not in index.metadata.get(name, {}) for name in index.sources)
         if recipe and recipe.source_fps and not about.fps and unrated:
             index.about = index.about.model_copy(update={"fps": recipe.source_fps})

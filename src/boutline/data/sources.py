@@ -47,9 +47,14 @@ def kind_of(path: Path, columns: Sequence[str] = ()) -> Kind:
 
 def read_source(source: Source, name: str, recipe: Recipe) -> Recording:
     """The features of a file, which must be of the kind that `recipe` was made for."""
+    return extractor_for(source, recipe).read(source, name, recipe)
+
+
+def extractor_for(source: Source, recipe: Recipe) -> Extractor:
+    """It refuses a file of another kind than the recipe's."""
     extractor = EXTRACTORS[kind_of(source.path, recipe.columns)]
     expected = EXTRACTORS[recipe.kind]
     if not isinstance(extractor, type(expected)):
         empty = "" if signature(source.path) else ", but it is empty"
         raise InputError(f"expected {expected.description}{empty}", source.path)
-    return extractor.read(source, name, recipe)
+    return extractor

@@ -10,6 +10,7 @@ from boutline.core.arrays import Array
 from boutline.core.settings import Section, is_unset
 from boutline.data.labels import UNANNOTATED, Labels, find_bouts
 from boutline.metrics.segments import METRICS, score
+from boutline.metrics.validation import aligned
 
 MOST_FOLDS = 5
 FEW_RECORDINGS = 5
@@ -143,12 +144,6 @@ class Estimate(Section):
         ]
         if not self.recordings:
             return "\n".join(["No error estimate.", *cautions])
-        table = self.table()
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        rows = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in table
-        ]
         count = len(self.recordings)
         return "\n".join(
             [
@@ -156,7 +151,7 @@ class Estimate(Section):
                 "predicted by a model that never saw its labels.",
                 fill(self.reading, 100),
                 "",
-                *rows,
+                *aligned(self.table()),
                 "",
                 ", ".join(
                     f"{METRICS[key]} {spread.text()}" for key, spread in self.overall.items()

@@ -1,7 +1,7 @@
 """Score a folder of predictions against a dataset's annotations."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from boutline.data.benchmarks.mstcn import close_lengths
 from boutline.data.dataset import Dataset
 from boutline.data.labels import MAIN_TRACK, UNANNOTATED
 from boutline.metrics.segments import score
+from boutline.metrics.validation import Validation, confusion
 from boutline.predictions.labels import predicted_file, read_predicted
 from boutline.predictions.manifest import read_manifest
 
@@ -28,6 +29,8 @@ class Scores:
     """Scored although the model learnt from their labels."""
     untracked: float = 0.0
     """The percentage of the annotated frames that is left out, being predicted as untracked."""
+    validation: Validation | None = field(default=None, compare=False, repr=False)
+    """Precision and recall, the confusion matrix, and both by recording and by group."""
 
 
 def predicted_tracks(dataset: Dataset, folder: Path) -> dict[str, Path]:
@@ -53,7 +56,7 @@ def score_folder(
         if name not in classes:
             raise InputError(f"cannot ignore unknown class '{name}'. {did_you_mean(name, classes)}")
 
-    names, pairs, annotated = dataset.split(split).test, {}, 0
+    names, pairs, annotated, counts = dataset.split(split).test, {}, 0, []
     if manifest:
         manifest.check_current({name: dataset.file(name) for name in names}, folder, anywhere=False)
     for name in names:
@@ -65,6 +68,7 @@ def score_folder(
             cause = f"{len(predicted)} predicted frames, but the annotation has {len(truth)}"
             raise InputError(cause, predicted_file(folder, name))
         truth, predicted = truth[: len(predicted)], predicted[: len(truth)]
+        counts.append(confusion(truth, predicted, len(classes)))
         annotated += int((truth != UNANNOTATED).sum())
         pairs[name] = np.where(predicted == UNANNOTATED, UNANNOTATED, truth), predicted
     if not pairs:
@@ -72,6 +76,7 @@ def score_folder(
     scored = sum(int((truth != UNANNOTATED).sum()) for truth, _ in pairs.values())
     if not scored:
         raise InputError("every annotated frame is untracked, so there is none to score", folder)
+    groups = [dataset.metadata.get(name, {}).get("group", "") for name in pairs]
     return Scores(
         score(pairs.values(), [classes.index(name) for name in ignore]),
         ignore,
@@ -79,4 +84,5 @@ def score_folder(
         tuple(name for name in names if name not in pairs),
         tuple(name for name in pairs if manifest and name in manifest.labelled),
         100 * (1 - scored / annotated),
+        Validation(tuple(classes), tuple(pairs), groups, np.stack(counts)),
     )

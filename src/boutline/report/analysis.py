@@ -1,47 +1,32 @@
 """A study's measures: per recording, pooled per animal, and compared between groups."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from boutline.analysis.groups import Comparison, Unit, compare_groups
-from boutline.analysis.measures import TimeBudget
+from boutline.analysis.contrasts import Place
+from boutline.analysis.groups import Comparison
+from boutline.analysis.measures import TimeBudget, uncensored
 from boutline.analysis.transitions import INTERVAL, transition_counts, transition_shares
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
+from boutline.report.correction import Correction, corrected
+from boutline.report.design import Effect, by_animal
+from boutline.report.measures import TRANSITION, Measure, measures
 from boutline.report.study import Session, Study
+from boutline.report.validation import Agreement, agreement
 
 if TYPE_CHECKING:
     from boutline.report.arena import ArenaAnalysis
 
 MOST_BINS = 2_000
-MOST_GROUPS = 20
+MOST_COURSE_TESTS = 1_000
 MOST_CLASSES_FOR_TRANSITION_TESTS = 20
-CONTROLS = ("control", "ctrl", "baseline", "before", "pre", "saline", "sham", "vehicle", "wt")
 ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
-
-
-class Measure(NamedTuple):
-    key: str
-    """Its column in the tables."""
-    title: str
-
-
-TRANSITION = Measure("transition_percent", "Transition (%)")
-
-
-def measures(budget: TimeBudget, timed: bool) -> dict[Measure, Array]:
-    """The four measures, in a form that compares between recordings of any length."""
-    unit, span, per = ("s", 60, "minute") if timed else ("frames", 1000, "1000 frames")
-    return {
-        Measure("time_percent", "Time (%)"): budget.percent,
-        Measure(f"bouts_per_{per.replace(' ', '_')}", f"Bouts per {per}"): span * budget.frequency,
-        Measure(f"mean_duration_{unit}", f"Mean duration ({unit})"): budget.duration,
-        Measure(f"latency_{unit}", f"Latency ({unit})"): budget.latency,
-    }
 
 
 class Tally(NamedTuple):
@@ -60,6 +45,13 @@ class Animal:
     tally: Tally
 
 
+class Course(NamedTuple):
+    """Whether groups differ over time: in each bin's time, less the animal's own mean."""
+
+    tests: list[tuple[Measure, str, str]]
+    comparisons: list[Comparison]
+
+
 @dataclass(frozen=True, eq=False)
 class Analysis:
     study: Study
@@ -73,6 +65,10 @@ class Analysis:
     tests: list[tuple[Measure, str, str]]
     """What each column of a comparison is: a measure, a behaviour, and the one that follows."""
     comparisons: list[Comparison]
+    interactions: list[Effect]
+    course: Course | None
+    correction: Correction | None
+    agreement: Agreement | None
     others: tuple["Analysis", ...] = ()
     """The report's further tracks and subjects."""
     arena: "ArenaAnalysis | None" = None
@@ -89,29 +85,99 @@ def analyse(
 ) -> Analysis:
     width = _bin_width(study, width)
     rate = Counter(session.rate for session in study.sessions).most_common(1)[0][0]
-    count = len(study.classes)
     tallies = {
-        s: Tally(
-            TimeBudget.of(s.labels, count, s.rate, None, s.untracked),
-            TimeBudget.of(s.labels, count, s.rate, width, s.untracked),
-            transition_counts(s.labels, count, max(1, round(interval * s.rate / rate))),
-        )
-        for s in study.sessions
+        s: _tally(s, study, width, max(1, round(interval * s.rate / rate))) for s in study.sessions
     }
-    animals = _animals(tallies)
-    rows = [_values(animal.tally, study) for animal in animals]
-    units = [
-        Unit(animal.name, animal.group, np.array(list(row.values())), _source(animal))
-        for animal, row in zip(animals, rows, strict=True)
-        if animal.group
+    tested = _with_every_latency(tallies, study)
+    places = {session: study.place(session) for session in study.sessions}
+    animals = [
+        Animal(place.animal, sessions[0].group, sessions, _pooled(tested, sessions))
+        for place, sessions in by_animal(places).items()
     ]
-    comparisons = compared(units, families)
-    return Analysis(study, width, interval, rate, tallies, animals, list(rows[0]), comparisons)
+
+    def values(sessions: list[Session]) -> tuple[Array, Hashable]:
+        return np.array([*_values(_pooled(tested, sessions), study).values()]), _source(sessions)
+
+    design, grouped = study.design, {s: place for s, place in places.items() if s.group}
+    return Analysis(
+        study,
+        width,
+        interval,
+        rate,
+        tallies,
+        animals,
+        tests=list(_values(animals[0].tally, study)),
+        comparisons=design.compare(grouped, values, families),
+        interactions=design.interactions(grouped, values, families),
+        course=_course(study, tallies, grouped, width, families) if design.by_time else None,
+        correction=corrected(study, families),
+        agreement=agreement(study),
+    )
 
 
-def compared(units: list[Unit], families: int) -> list[Comparison]:
-    few = len({unit.group for unit in units}) <= MOST_GROUPS
-    return compare_groups(units, families=families) if few else []
+def _tally(session: Session, study: Study, width: float, interval: int) -> Tally:
+    """A behaviour that the model never predicts was not observed, rather than absent."""
+    labels, classes = session.labels, len(study.classes)
+    budgets = (
+        TimeBudget.of(labels, classes, session.rate, w, session.untracked) for w in (None, width)
+    )
+    whole, binned = (b._replace(observed=b.observed * ~study.never_predicted) for b in budgets)
+    return Tally(whole, binned, transition_counts(labels, classes, interval))
+
+
+def _with_every_latency(tallies: dict[Session, Tally], study: Study) -> dict[Session, Tally]:
+    """A recording in which a behaviour never starts is censored at its end, and not left out."""
+    latencies = np.concatenate([tally.whole.latency for tally in tallies.values()])
+    filled = uncensored(latencies, np.array([session.observed for session in tallies]))
+    filled[:, study.never_predicted] = filled[[not s.observed for s in tallies]] = np.nan
+    return {
+        session: tally._replace(whole=tally.whole._replace(latency=latency[None]))
+        for (session, tally), latency in zip(tallies.items(), filled, strict=True)
+    }
+
+
+def _pooled(tallies: dict[Session, Tally], sessions: list[Session]) -> Tally:
+    whole, binned, transitions = zip(*(tallies[session] for session in sessions), strict=True)
+    return Tally(TimeBudget.pooled(whole), TimeBudget.pooled(binned), np.sum(transitions, axis=0))
+
+
+def _course(
+    study: Study,
+    tallies: dict[Session, Tally],
+    places: dict[Session, Place],
+    width: float,
+    families: int,
+) -> Course:
+    """Only the bins that every animal fills are tested, so that all means are over the same."""
+    binned = [_pooled(tallies, sessions).binned for sessions in by_animal(places).values()]
+    count = min((len(budget.time) for budget in binned), default=0)
+    bins = np.flatnonzero(np.all([filled_bins(budget)[:count] for budget in binned], axis=0))
+    if len(bins) < 2 or len(bins) * len(study.classes) > MOST_COURSE_TESTS:
+        most = MOST_COURSE_TESTS // len(study.classes)
+        raise InputError(
+            f"a comparison by time needs groups, and from 2 to {most} "
+            f"bins that every animal fills, not {len(bins) * bool(binned)}. Choose another --bin."
+        )
+
+    def values(sessions: list[Session]) -> tuple[Array, Hashable]:
+        percent = _pooled(tallies, sessions).binned.percent[bins]
+        return (percent - percent.mean(0)).T.ravel(), _source(sessions)
+
+    unit = "s" if study.timed else "frames"
+    spans = [
+        Measure(
+            f"time_percent_from_{start:g}_{unit}", f"Time from {start:g} {unit}, less its mean (%)"
+        )
+        for start in bins * width
+    ]
+    tests = [(span, name, "") for name in study.classes for span in spans]
+    return Course(tests, study.design.compare(places, values, families))
+
+
+def filled_bins(binned: TimeBudget) -> Array:
+    """(bins,). The scrap of a bin at a recording's end would only add noise."""
+    filled: Array = binned.observed.max(1) >= max(binned.observed.max() / 4, 1e-9)
+    return filled
 
 
 def _bin_width(study: Study, width: float | None) -> float:
@@ -127,29 +193,9 @@ def _bin_width(study: Study, width: float | None) -> float:
     return width
 
 
-def _animals(tallies: dict[Session, Tally]) -> list[Animal]:
-    """Pool each animal's recordings within a group. A recording that names none stands alone."""
-    members: dict[tuple[str, str], list[Session]] = {}
-    for s in sorted(tallies, key=lambda session: group_order(session.group)):
-        members.setdefault((s.animal or f"({s.name})", s.group), []).append(s)
-    animals = []
-    for (name, group), sessions in members.items():
-        whole, binned, transitions = zip(*(tallies[session] for session in sessions), strict=True)
-        tally = Tally(
-            TimeBudget.pooled(whole), TimeBudget.pooled(binned), np.sum(transitions, axis=0)
-        )
-        animals.append(Animal(name, group, sessions, tally))
-    return animals
-
-
-def group_order(group: str) -> tuple[bool, bool, str]:
-    """Controls come first, so that differences are from them. Having no group comes last."""
-    return not group, group.casefold() not in CONTROLS, group.casefold()
-
-
-def _source(animal: Animal) -> frozenset[tuple[str, Fraction]]:
-    """The share of its recordings that each source has."""
-    counts = Counter(session.source for session in animal.sessions)
+def _source(sessions: list[Session]) -> frozenset[tuple[str, Fraction]]:
+    """The share of these recordings that each source has."""
+    counts = Counter(session.source for session in sessions)
     return frozenset((source, Fraction(n, counts.total())) for source, n in counts.items())
 
 

@@ -15,7 +15,8 @@ from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.pose.features import Surroundings, centres
 from boutline.data.recipe import PoseRecipe
-from boutline.report.analysis import Measure, compared, group_order
+from boutline.report.design import Design, Effect, by_animal
+from boutline.report.measures import Measure
 from boutline.report.study import frames_of, measured_spans
 
 if TYPE_CHECKING:
@@ -42,6 +43,8 @@ class Walk(NamedTuple):
     path: Array
     """A sample of its places, to be drawn."""
     around: Surroundings
+    about: Mapping[str, str]
+    """Its recording's row of the metadata."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +57,17 @@ class ArenaAnalysis:
     """Each animal's values, in the order of `tests`."""
     tests: list[Test]
     comparisons: list[Comparison]
+    interactions: list[Effect]
 
 
-def analyse_arena(dataset: Dataset, families: int) -> ArenaAnalysis:
+def analyse_arena(dataset: Dataset, design: Design, families: int) -> ArenaAnalysis:
     """For a dataset that `has_arena`. Its readers are imported on use, as they need pandas."""
     from boutline.data.study.folder import StudyFolder
 
     assert isinstance(dataset, StudyFolder) and dataset.recipe.pose
     stated = dataset.index.about.pose_recipe
-    places = {"zones": stated.zones, "objects": dataset.recipe.pose.objects | stated.objects}
-    recipe = dataset.recipe.pose.model_copy(update=places)
+    around = {"zones": stated.zones, "objects": dataset.recipe.pose.objects | stated.objects}
+    recipe = dataset.recipe.pose.model_copy(update=around)
     sources = {name: dataset.source(name) for name in dataset.index.sources}
     unscaled = [name for name, source in sources.items() if not source.arena.pixels_per_cm]
     if 0 < len(unscaled) < len(sources):
@@ -71,11 +75,31 @@ def analyse_arena(dataset: Dataset, families: int) -> ArenaAnalysis:
     spans, walks = measured_spans(dataset), list[Walk]()
     for name in with_progress(list(sources), "Measuring the arena"):
         row = dataset.metadata.get(name, {})
-        walks += _walks(name, sources[name], recipe, row, spans.get(name, {}))
+        walks += _walks(name, sources[name], recipe, row, design.group(row), spans.get(name, {}))
     zones, unit = tuple(recipe.zones), "px" if unscaled else "cm"
-    units, tests = _units(walks, zones, unit, list(recipe.subjects))
-    comparisons = compared([one for one in units if one.group], families)
-    return ArenaAnalysis(walks, zones, unit, units, tests, comparisons)
+
+    def values(members: list[int]) -> dict[Test, float]:
+        """An animal's recordings are pooled. So are a pair's two, unless they are `subjects`."""
+        found: dict[Test, float] = {}
+        for subject in recipe.subjects or [""]:
+            movements = [walks[i].movement for i in members if subject in ("", walks[i].individual)]
+            found |= _values(movements, zones, unit, subject)
+        return found
+
+    def pooled(members: list[int]) -> tuple[Array, None]:
+        return np.array(list(values(members).values())), None
+
+    places = {i: design.place(walk.recording, walk.about) for i, walk in enumerate(walks)}
+    animals = by_animal(places)
+    units = [Unit(p.animal, walks[m[0]].group, pooled(m)[0]) for p, m in animals.items()]
+    grouped = {i: place for i, place in places.items() if walks[i].group}
+    tested = (
+        design.compare(grouped, pooled, families),
+        design.interactions(grouped, pooled, families),
+    )
+    return ArenaAnalysis(
+        walks, zones, unit, units, list(values(next(iter(animals.values())))), *tested
+    )
 
 
 def _walks(
@@ -83,6 +107,7 @@ def _walks(
     source: "Source",
     recipe: PoseRecipe,
     metadata: Mapping[str, str],
+    group: str,
     span: Mapping[str, str],
 ) -> Iterator[Walk]:
     """Each animal's, between the `span`'s start and end."""
@@ -104,28 +129,12 @@ def _walks(
             recording=name,
             individual=subjects.get(animal, animal),
             animal=metadata.get("animal", ""),
-            group=metadata.get("group", ""),
+            group=group,
+            about=metadata,
             movement=movement._replace(distance=movement.distance / scale),
             path=path[:: 1 + len(path) // POINTS_DRAWN],
             around=Surroundings(places, zones),
         )
-
-
-def _units(
-    walks: list[Walk], zones: tuple[str, ...], unit: str, subjects: list[str]
-) -> tuple[list[Unit], list[Test]]:
-    """An animal's recordings are pooled. So are a pair's two, unless they are `subjects`."""
-    members: dict[tuple[str, str], list[Walk]] = {}
-    for walk in sorted(walks, key=lambda walk: group_order(walk.group)):
-        members.setdefault((walk.animal or f"({walk.recording})", walk.group), []).append(walk)
-    units = []
-    for (animal, group), found in members.items():
-        values: dict[Test, float] = {}
-        for subject in subjects or [""]:
-            movements = [walk.movement for walk in found if subject in ("", walk.individual)]
-            values |= _values(movements, zones, unit, subject)
-        units.append(Unit(animal, group, np.array(list(values.values()))))
-    return units, list(values)
 
 
 def _values(

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from base64 import b64encode
 from collections.abc import Callable
 from functools import wraps
 from itertools import cycle
@@ -14,15 +15,18 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from boutline.analysis.measures import mean_of_known
+from boutline.analysis.measures import mean_of_known, ratio
 from boutline.analysis.transitions import transition_shares
+from boutline.metrics.validation import Validation
 from boutline.plots.ribbons import draw_ribbons
 from boutline.plots.style import class_colours
 from boutline.plots.transitions import draw_transitions
-from boutline.report.analysis import Analysis, Animal, Measure, measures
+from boutline.report.analysis import Analysis, Animal, filled_bins
 from boutline.report.arena import ArenaAnalysis
+from boutline.report.measures import Measure, measures
 from boutline.report.study import Session
 
 P = ParamSpec("P")
@@ -47,7 +51,7 @@ STYLE: dict[Any, Any] = {
 
 
 def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
-    """Give `draw` a figure, and return what it drew as an element for the page."""
+    """Give `draw` a figure, and return what it drew as an element, with a link to download it."""
 
     @wraps(draw)
     def drawn(*args: P.args, **kwargs: P.kwargs) -> Markup:
@@ -61,7 +65,10 @@ def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
             draw(figure, *args, **kwargs)
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=blank)
-        return Markup("<svg" + text.getvalue().partition("<svg")[2])
+        element = "<svg" + text.getvalue().partition("<svg")[2]
+        address = f"data:image/svg+xml;base64,{b64encode(element.encode()).decode()}"
+        link = f'<a class="download" download="{draw.__name__}.svg" href="{address}">'
+        return Markup(f"{element}{link}Download as SVG</a>")
 
     return drawn
 
@@ -123,6 +130,7 @@ def budgets(figure: Figure, analysis: Analysis) -> None:
         ax.tick_params(axis="y", length=0)
     axes[0].set_yticks(places, map(short, study.classes))
     axes[0].set_ylim(len(places) - 0.5, -0.5)
+    _legend(figure, analysis)
 
 
 @svg
@@ -136,21 +144,84 @@ def time_course(figure: Figure, analysis: Analysis, measure: Measure) -> None:
         values = np.full((len(analysis.groups[group]), bins, len(classes)), np.nan)
         for row, animal in zip(values, analysis.groups[group], strict=True):
             binned = animal.tally.binned
-            # The scrap of a bin at a recording's end would only add noise.
-            filled = np.flatnonzero(binned.observed[:, 0] >= binned.observed.max() / 4)
+            filled = np.flatnonzero(filled_bins(binned))
             row[filled] = measures(binned, analysis.study.timed)[measure][filled]
         mean = mean_of_known(values)
         others = np.isfinite(values).sum(0) - 1
         error = np.sqrt(mean_of_known((values - mean) ** 2) / others.clip(1))
-        for ax, line, band in zip(axes, mean.T, error.T, strict=True):
+        # A bin that few animals reach is a mean over other animals than its neighbours are.
+        few = 2 * (others + 1) <= len(values)
+        for ax, points, band, apart in zip(axes, mean.T, error.T, few.T, strict=True):
+            line = np.where(apart, np.nan, points)
+            ax.plot(middles[apart], points[apart], "o", color=colour, ms=3.5, mfc="none")
             ax.fill_between(middles, line - band, line + band, color=colour, alpha=0.16, lw=0)
-            ax.plot(middles, line, color=colour, lw=1.4, marker="o", ms=3 if bins < 30 else 0)
+            ax.plot(middles, line, "o-", color=colour, lw=1.4, ms=3 * (bins < 30))
     for ax, name in zip(axes, classes, strict=True):
         ax.set_title(short(name), y=1)
         ax.set(xlim=(0, bins * analysis.width), ylim=(0, None))
         ax.locator_params(nbins=4)
     figure.supxlabel("Time (s)" if analysis.study.timed else "Frame", size="medium")
     figure.supylabel(measure.title, size="medium")
+    _legend(figure, analysis)
+
+
+@svg
+def corrected_times(figure: Figure, analysis: Analysis) -> None:
+    """A panel per behaviour: each group's corrected time and interval, and a cross as predicted."""
+    assert analysis.correction
+    classes, colours = analysis.correction.classes, group_colours(analysis)
+    axes = _grid(
+        figure, len(classes), 3 if len(classes) in (5, 6, 9) else 4, 0.9 + 0.3 * len(colours)
+    )
+    for time in analysis.correction.times:
+        ax, place = axes[classes.index(time.behaviour)], list(colours).index(time.group)
+        ax.hlines(place, time.low, time.high, colours[time.group], lw=2)
+        ax.plot(time.value, place, "o", color=colours[time.group], ms=6)
+        ax.plot(time.predicted, place, "x", color="#555555", ms=6)
+    for ax, name in zip(axes, classes, strict=True):
+        ax.set_yticks(range(len(colours)), [short(group, 18) or "All" for group in colours])
+        ax.set(title=short(name), ylim=(len(colours) - 0.5, -0.5), xlim=(0, None))
+        ax.tick_params(axis="y", length=0)
+    figure.supxlabel("Time (%)", size="medium")
+
+
+@svg
+def confusion(figure: Figure, validation: Validation) -> None:
+    classes = [short(name, 24) for name in validation.classes]
+    side = min(WIDTH, 2.4 + 0.3 * len(classes))
+    (ax,) = _grid(figure, 1, 1, side - 0.2, side + 0.6)
+    matrix = validation.matrix
+    draw_transitions(ax, 100 * ratio(matrix, matrix.sum(1, keepdims=True)), classes)
+    ax.set(xlabel="Annotated", ylabel="Predicted")
+
+
+@svg
+def predicted_against_annotated(figure: Figure, analysis: Analysis) -> None:
+    """A panel per behaviour, with a dot for each recording."""
+    assert analysis.agreement
+    classes, rows = analysis.study.classes, analysis.agreement.frames["annotations"].by_recording()
+    axes = _grid(figure, len(classes), 4, 2.3, WIDTH / 4)
+    for ax, name in zip(axes, classes, strict=True):
+        for group, colour in group_colours(analysis).items():
+            own = [row for row in rows if (row["behaviour"], row["group"]) == (name, group)]
+            x, y = ([row[f"{side}_percent"] for row in own] for side in ("annotated", "predicted"))
+            ax.plot(x, y, "o", color=colour, ms=4, mew=0, alpha=0.7, clip_on=False)
+        most = max(1, ax.get_xlim()[1], ax.get_ylim()[1])
+        ax.plot([0, most], [0, most], color="#bbbbbb", lw=1, zorder=1)
+        ax.set(title=short(name), xlim=(0, most), ylim=(0, most))
+        ax.locator_params(nbins=4)
+    figure.supxlabel("Annotated time (%)", size="medium")
+    figure.supylabel("Predicted time (%)", size="medium")
+    _legend(figure, analysis)
+
+
+def _legend(figure: Figure, analysis: Analysis) -> None:
+    """Within the figure, so that a download has it too."""
+    if len(colours := group_colours(analysis)) > 1:
+        dots = [Line2D([], [], marker="o", lw=0, color=colour) for colour in colours.values()]
+        names = [short(group, 24) or "No group" for group in colours]
+        figure.legend(dots, names, loc="outside upper left", ncols=min(5, len(dots)), frameon=False)
+        figure.set_figheight(figure.get_figheight() + 0.25 * ceil(len(dots) / 5))
 
 
 @svg

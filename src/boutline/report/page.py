@@ -1,9 +1,10 @@
 """The page, and writing it beside its tables."""
 
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import combinations
+from itertools import combinations, compress
 from pathlib import Path
 from typing import Any
 
@@ -18,18 +19,24 @@ from boutline.core.arguments import as_path, check_optional, check_whole_number
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.core.files import real_path, write_text
-from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
-from boutline.data.opening import open_dataset
 from boutline.metrics.segments import METRICS
 from boutline.plots.style import class_colours
-from boutline.predictions.manifest import read_manifest
 from boutline.predictions.receipts import Receipt
 from boutline.report import figures
-from boutline.report.analysis import MOST_GROUPS, Analysis, Measure, analyse, measures
+from boutline.report.analysis import Analysis, Course, analyse
 from boutline.report.arena import ArenaAnalysis, analyse_arena
-from boutline.report.study import listed, load_study
-from boutline.report.tables import Row, comparison_rows, tables, untracked_by_group
+from boutline.report.design import MOST_GROUPS, Design
+from boutline.report.measures import Measure, measures
+from boutline.report.study import Study, listed, load_study, open_tracks
+from boutline.report.tables import (
+    Row,
+    comparison_rows,
+    corrected_differences,
+    effect_rows,
+    tables,
+    untracked_by_group,
+)
 
 SIGNATURE = b'<meta name="generator" content="Boutline'
 MOST_ETHOGRAMS = 100
@@ -59,8 +66,14 @@ def make_report(
     width: float | None = None,
     interval: int = INTERVAL,
     fps: float | None = None,
+    checks: Path | str | Sequence[Path | str] = (),
+    by: str | Sequence[str] = (),
+    within: str | Sequence[str] = (),
 ) -> Analysis | ArenaAnalysis:
     """Write the page and its tables, from a folder of predictions or else from the annotations.
+
+    The tables of `checks`, and those that were answered in `boutline review`, correct the time per
+    behaviour. Groups are compared `by` one or two columns of the metadata, `within` others.
 
     It gives the first track's analysis, which holds any others. With no labels, the arena's.
     """
@@ -68,49 +81,92 @@ def make_report(
     check_whole_number("interval", interval, 1)
     predictions = None if predictions is None else as_path("predictions", predictions)
     _check_destination(output := as_path("output", output))
-    parts = _tracks(dataset, predictions, fps)
+    files = [as_path("checks", file) for file in _listed(checks)]
+    if files and not predictions:
+        raise InputError("checks correct a model's predictions. Name their folder too.")
+    parts = open_tracks(dataset, predictions, fps)
     first = next(iter(parts.values()))[0]
-    with_arena = first.has_arena
+    with_arena, design = first.has_arena, Design.of(first, _listed(by), _listed(within))
     labelled = {name: part for name, part in parts.items() if predictions or part[0].annotated}
     studies = [
         replace(study, track=name if len(parts) > 1 else "")
         for name, (part, folder) in (labelled or ({} if with_arena else parts)).items()
-        for study in load_study(part, folder, fps).by_subject(part)
+        for study in _checked(load_study(part, folder, fps, design), part, files).by_subject(part)
     ]
     families = len(studies) + with_arena
     analyses = [analyse(study, width, interval, families) for study in studies]
-    arena = analyse_arena(first, families) if with_arena else None
-    files = tables(analyses, arena)
-    page = _render(first.root.resolve().name, analyses, arena, files)
-    Receipt(tables_folder(output), "tables").write(files)
+    arena = analyse_arena(first, design, families) if with_arena else None
+    written = tables(analyses, arena, design)
+    page = _render(first.root.resolve().name, analyses, arena, design, written)
+    Receipt(tables_folder(output), "tables").write(written)
     write_text(output, page)
     if arena and not analyses:
         return arena
     return replace(analyses[0], others=tuple(analyses[1:]), arena=arena)
 
 
-def _tracks(
-    dataset: Dataset | Path | str, predictions: Path | None, fps: float | None
-) -> dict[str, tuple[Dataset, Path | None]]:
-    """Each track to report, as a dataset of its own, with its folder of predictions."""
-    if not predictions:
-        opened = dataset if isinstance(dataset, Dataset) else open_dataset(dataset, fps=fps)
-        return {name: (opened.only(name), None) for name in opened.tracks}
-    parts: dict[str, tuple[Dataset, Path | None]] = {}
-    for name, folder in (track_folders(predictions) or {"": predictions}).items():
-        manifest = read_manifest(folder)
-        recipe, track = (manifest.recipe, manifest.track or None) if manifest else (None, None)
-        if isinstance(dataset, Dataset):
-            opened = dataset
-        else:
-            opened = open_dataset(dataset, recipe, fps=fps, track=track)
-        parts[name] = opened.only(track if track in opened.tracks else None), folder
-    return parts
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def _checked(study: Study, dataset: Dataset, files: list[Path]) -> Study:
+    draws = dataset.journal.checks() if dataset.journal and study.predicted else []
+    if not (files or draws):
+        return study
+    from boutline.data.formats.checks import read_checks  # which needs pandas
+    from boutline.report.checks import with_checks
+
+    return with_checks([*draws, *map(read_checks, files)], study, dataset)
+
+
+def verdicts(analysis: Analysis | ArenaAnalysis) -> list[str]:
+    """A line for each comparison. Where there are corrected results, they alone are findings."""
+    study = analysis.study if isinstance(analysis, Analysis) else None
+    heading = study.heading if study else "arena"
+    where, checked = f" ({heading})" * bool(heading), not (study and study.predicted)
+    if isinstance(analysis, Analysis) and analysis.correction:
+        return [
+            f"{contrast}{where}: {_corrected_verdict(rows)}"
+            for contrast, rows in _by_contrast(corrected_differences(analysis)).items()
+        ] + [analysis.correction.outlook()]
+    lines = [
+        f"{c.groups[1]} against {c.groups[0]}{where}: {c.verdict(checked)}"
+        for c in analysis.comparisons
+    ]
+    if isinstance(analysis, Analysis) and analysis.course:
+        lines += [
+            f"{c.groups[1]} against {c.groups[0]}, over time{where}: {c.verdict(checked)}"
+            for c in analysis.course.comparisons
+        ]
+    if analysis.interactions:
+        found = sum(effect.adjusted <= ALPHA for effect in analysis.interactions)
+        lines.append(
+            f"Interaction{where}: {'' if checked else 'Unchecked. '}It is significant in "
+            f"{found or 'none'} of {len(analysis.interactions)} tests."
+        )
+    return lines
+
+
+def _by_contrast(rows: list[Row]) -> dict[str, list[Row]]:
+    return {
+        name: [r for r in rows if r["contrast"] == name] for name in (r["contrast"] for r in rows)
+    }
+
+
+def _corrected_verdict(rows: list[Row]) -> str:
+    if found := [row["behaviour"] for row in rows if row["significant"]]:
+        return f"After correction, time differs significantly in: {', '.join(found)}."
+    return "After correction, no behaviour's time differs significantly."
 
 
 def warnings_of(analysis: Analysis) -> list[str]:
     """What a reader must know of the recordings and the groups."""
     notes = list(analysis.study.notes)
+    if never := list(compress(analysis.study.classes, analysis.study.never_predicted)):
+        notes.append(
+            f"The model never predicts {listed(never)}. That does not show that the animals never "
+            "do it, so no measure is taken from its labels."
+        )
     groups = [group for group in analysis.groups if group]
     if len(groups) > MOST_GROUPS:
         return [*notes, f"There are over {MOST_GROUPS} groups, so they are not compared."]
@@ -123,6 +179,8 @@ def warnings_of(analysis: Analysis) -> list[str]:
             "It is not known which recordings the model was trained on, so the comparison cannot "
             "allow for their more accurate labels."
         )
+    if len(analysis.study.design.factors) > 1 or analysis.correction:
+        return notes
     compared = {comparison.groups for comparison in analysis.comparisons}
     return notes + [
         f"'{a}' and '{b}' are not compared. That takes two animals in each, and one that the model "
@@ -157,7 +215,11 @@ def all_warnings(analyses: list[Analysis], arena: ArenaAnalysis | None) -> list[
 
 
 def _render(
-    title: str, analyses: list[Analysis], arena: ArenaAnalysis | None, files: dict[str, bytes]
+    title: str,
+    analyses: list[Analysis],
+    arena: ArenaAnalysis | None,
+    design: Design,
+    files: dict[str, bytes],
 ) -> str:
     environment = Environment(
         loader=PackageLoader("boutline.report", "templates"),
@@ -166,7 +228,9 @@ def _render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, p_value=p_value, listed=listed)
+    environment.filters.update(
+        number=number, p_value=p_value, listed=listed, verdict=_corrected_verdict
+    )
     return environment.get_template("page.html").render(
         title=title,
         version=version("boutline"),
@@ -175,7 +239,9 @@ def _render(
         most_ethograms=MOST_ETHOGRAMS,
         warnings=all_warnings(analyses, arena),
         parts=[_part(analysis) for analysis in analyses],
-        families=len(analyses) + bool(arena),
+        families=(len(analyses) + bool(arena)) * design.families,
+        design=design,
+        arena_interactions=effect_rows(arena.interactions, arena.tests, design) if arena else [],
         arena=arena,
         arena_comparisons=_comparisons(arena) if arena else [],
         arena_summary=_arena_summary(arena) if arena else {},
@@ -184,7 +250,7 @@ def _render(
     )
 
 
-def _comparisons(analysis: Analysis | ArenaAnalysis) -> list[tuple[Comparison, list[Row]]]:
+def _comparisons(analysis: Analysis | ArenaAnalysis | Course) -> list[tuple[Comparison, list[Row]]]:
     return [
         (comparison, list(comparison_rows(analysis, place)))
         for place, comparison in enumerate(analysis.comparisons)
@@ -195,6 +261,7 @@ def _part(analysis: Analysis) -> dict[str, Any]:
     """What the page shows of one track or subject."""
     study = analysis.study
     estimate = study.manifest.estimate if study.manifest else None
+    agreed = analysis.agreement
     colours = class_colours(study.classes, study.ignore)
     lengths = [len(session.labels) / session.rate for session in study.sessions]
     members = {
@@ -210,6 +277,13 @@ def _part(analysis: Analysis) -> dict[str, Any]:
         "estimate": estimate,
         "doubtful": {b.name for b in estimate.behaviours if b.caution()} if estimate else set(),
         "comparisons": _comparisons(analysis),
+        "courses": _comparisons(analysis.course) if analysis.course else [],
+        "interactions": effect_rows(analysis.interactions, analysis.tests, study.design),
+        "contrasts": _by_contrast(corrected_differences(analysis)),
+        "agreed": {(row["behaviour"], row["measure"]): row for row in agreed.measures}
+        if agreed
+        else {},
+        "weakest": _weakest(analysis),
         "class_colours": dict(zip(study.classes, colours, strict=True)),
         "group_colours": figures.group_colours(analysis),
         "ethograms": [
@@ -224,6 +298,17 @@ def _part(analysis: Analysis) -> dict[str, Any]:
         "summary": _summary(analysis),
         "untracked": untracked_by_group(analysis),
     }
+
+
+def _weakest(analysis: Analysis) -> Row | None:
+    """The behaviour with the lowest F1, which an overall accuracy would hide."""
+    manifest = analysis.study.manifest
+    if analysis.agreement:
+        rows = next(iter(analysis.agreement.frames.values())).behaviours()
+    else:
+        held_out = manifest.estimate.behaviours if manifest and manifest.estimate else ()
+        rows = [b.model_dump() | {"behaviour": b.name} for b in held_out]
+    return min((r for r in rows if r["recall"] is not None), key=lambda r: r["f1"], default=None)
 
 
 def _summary(analysis: Analysis) -> dict[str, dict[Measure, Any]]:
@@ -253,9 +338,9 @@ def _mean_and_deviation(values: Array) -> Any:
     return np.c_[mean, np.sqrt(variance)].tolist()
 
 
-def number(value: float, sign: str = "") -> str:
+def number(value: float | None, sign: str = "") -> str:
     """About three significant digits, without an exponent."""
-    if not np.isfinite(value):
+    if value is None or not np.isfinite(value):
         return "–"
     decimals = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2
     return f"{value:{sign}z,.{decimals}f}".replace("-", "−")

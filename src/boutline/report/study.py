@@ -5,20 +5,36 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isclose
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from boutline.analysis.contrasts import Place
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
-from boutline.data.dataset import Dataset
+from boutline.core.track_folders import track_folders
+from boutline.data.dataset import Dataset, view_name
 from boutline.data.formats.annotation import to_frame
 from boutline.data.labels import UNANNOTATED, Labels
+from boutline.data.opening import open_dataset
 from boutline.predictions.labels import predicted_file, read_predicted
 from boutline.predictions.manifest import Manifest, read_manifest
+from boutline.predictions.probabilities import read_held_out, read_probabilities
 from boutline.predictions.receipts import digest
+from boutline.report.design import Design
 
 PREDICTED, ANNOTATED = "predicted", "annotated"
 TRAINED_ON, EDITED = "predicted, trained on", "predicted, then edited"
+
+
+class Answer(NamedTuple):
+    """A check, placed in its recording."""
+
+    frame: int
+    label: str
+    """Empty where it could not be judged."""
+    seconds: float
+    """The time that it stands for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +49,14 @@ class Session:
     animal: str
     """Empty where the metadata does not say, as is `group`."""
     annotation: Labels | None = None
-    """To show beside a prediction. It never enters a measure."""
+    """To show beside a prediction, and to validate it. It never enters a measure."""
+    held_out: Labels | None = None
+    """If the model learnt this recording: the prediction of one that had not."""
+    about: Mapping[str, str] = field(default_factory=dict)
+    """Its row of the metadata."""
+    first: int = 0
+    """The frame of the file at which `labels` begin."""
+    answers: Sequence[Answer] = ()
 
     @property
     def rate(self) -> float:
@@ -45,6 +68,11 @@ class Session:
         """(frames,): where a prediction has no behaviour, as the animals could not be seen."""
         lost: Array = (self.labels == UNANNOTATED) & (self.source != ANNOTATED)
         return lost
+
+    @cached_property
+    def observed(self) -> float:
+        """The time that is tracked."""
+        return np.count_nonzero(~self.untracked) / self.rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +87,33 @@ class Study:
     track: str = ""
     """Empty if the report has no other, as is `subject`."""
     subject: str = ""
+    folder: Path | None = None
+    """Of the predictions."""
+    design: Design = field(default_factory=Design)
+
+    def place(self, session: Session) -> Place:
+        """A recording with no group has no level of any factor."""
+        place = self.design.place(session.name, session.about)
+        return place if session.group else place._replace(levels=("",) * len(place.levels))
+
+    def probabilities(self, session: Session) -> Array:
+        """(frames, classes). Where the labels come without any, they stand for themselves."""
+        name = view_name(
+            session.about.get("recording", session.name), session.about.get("subject", "")
+        )
+        ours = self.folder if self.manifest and session.source != EDITED else None
+        found = read_probabilities(ours, name, self.classes) if ours else None
+        if found is None or len(found) < session.first + len(session.labels):
+            return np.eye(len(self.classes), dtype=np.float32)[session.labels]
+        return found[session.first :][: len(session.labels)]
+
+    @cached_property
+    def never_predicted(self) -> Array:
+        """(classes,): whether a model gave no frame this label."""
+        seen = sum(
+            np.bincount(s.labels + 1, minlength=len(self.classes) + 1) for s in self.sessions
+        )
+        return (np.asarray(seen)[1:] == 0) & self.predicted
 
     @property
     def heading(self) -> str:
@@ -72,7 +127,10 @@ class Study:
             parts.setdefault(subject, []).append(
                 replace(session, name=dataset.recording_of(session.name))
             )
-        return [replace(self, sessions=sessions, subject=name) for name, sessions in parts.items()]
+        return [
+            replace(self, sessions=sessions, subject=name, notes=[*self.notes])
+            for name, sessions in parts.items()
+        ]
 
     @property
     def timed(self) -> bool:
@@ -88,7 +146,28 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {rest} more" if rest > 0 else "")
 
 
-def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) -> Study:
+def open_tracks(
+    dataset: Dataset | Path | str, predictions: Path | None, fps: float | None
+) -> dict[str, tuple[Dataset, Path | None]]:
+    """Each track to report, as a dataset of its own, with its folder of predictions."""
+    if not predictions:
+        opened = dataset if isinstance(dataset, Dataset) else open_dataset(dataset, fps=fps)
+        return {name: (opened.only(name), None) for name in opened.tracks}
+    parts: dict[str, tuple[Dataset, Path | None]] = {}
+    for name, folder in (track_folders(predictions) or {"": predictions}).items():
+        manifest = read_manifest(folder)
+        recipe, track = (manifest.recipe, manifest.track or None) if manifest else (None, None)
+        if isinstance(dataset, Dataset):
+            opened = dataset
+        else:
+            opened = open_dataset(dataset, recipe, fps=fps, track=track)
+        parts[name] = opened.only(track if track in opened.tracks else None), folder
+    return parts
+
+
+def load_study(
+    dataset: Dataset, folder: Path | None, fps: float | None = None, design: Design | None = None
+) -> Study:
     """The predictions in `folder`, or with no folder the annotations: never some of each."""
     manifest = _manifest(folder) if folder else None
     classes, ignore = (manifest or dataset).classes, (manifest or dataset).ignore
@@ -97,7 +176,8 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
             {name: dataset.file(name) for name in dataset.names}, folder, anywhere=True
         )
     notes: list[str] = []
-    sessions, retimed = [], []
+    sessions, retimed, design = [], [], design or Design()
+    held_out = read_held_out(folder, manifest.model) if folder and manifest else {}
     for name in dataset.names:
         if folder and not predicted_file(folder, name):
             continue
@@ -113,8 +193,11 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
         rate = entry.fps if entry and entry.fps and not fps else stated
         if rate and stated and not isclose(rate, stated, rel_tol=1e-3):
             retimed.append(name)
-        group, animal = (dataset.metadata.get(name, {}).get(key, "") for key in ("group", "animal"))
-        sessions.append(Session(name, labels, source, rate, group, animal, annotation))
+        row = dataset.metadata.get(name, {})
+        group, animal, unlearnt = design.group(row), row.get("animal", ""), held_out.get(name)
+        sessions.append(
+            Session(name, labels, source, rate, group, animal, annotation, unlearnt, row)
+        )
 
     if not sessions and folder:
         raise InputError("it holds no prediction for any of the dataset's recordings", folder)
@@ -144,7 +227,8 @@ def load_study(dataset: Dataset, folder: Path | None, fps: float | None = None) 
     if not all(session.fps for session in sessions):
         notes.append("The frame rate is not known, so time is counted in frames. Give --fps.")
         sessions = [replace(session, fps=None) for session in sessions]
-    return Study(dataset.root.resolve().name, sessions, classes, ignore, manifest, notes)
+    title = dataset.root.resolve().name
+    return Study(title, sessions, classes, ignore, manifest, notes, folder=folder, design=design)
 
 
 def measured_spans(dataset: Dataset) -> dict[str, Mapping[str, str]]:
@@ -188,8 +272,11 @@ def _cut(session: Session, span: Mapping[str, str]) -> Session:
     part = frames_of(span, session.fps)
     if not len(session.labels[part]):
         raise InputError(f"the metadata's start and end leave nothing of '{session.name}'")
-    annotation = None if session.annotation is None else session.annotation[part]
-    return replace(session, labels=session.labels[part], annotation=annotation)
+    annotation, held_out = (
+        y if y is None else y[part] for y in (session.annotation, session.held_out)
+    )
+    cut = replace(session, labels=session.labels[part], first=part.start or 0)
+    return replace(cut, annotation=annotation, held_out=held_out)
 
 
 def _manifest(folder: Path) -> Manifest | None:

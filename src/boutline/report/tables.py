@@ -1,6 +1,6 @@
 """The report's tables, as csv files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,15 +8,21 @@ import numpy as np
 from boutline.analysis.measures import TimeBudget
 from boutline.analysis.permutation import ALPHA
 from boutline.analysis.transitions import transition_shares
+from boutline.metrics.validation import Validation
 from boutline.predictions.tables import csv_bytes
-from boutline.report.analysis import Analysis, measures
+from boutline.report.analysis import Analysis, Course
 from boutline.report.arena import ArenaAnalysis, Walk
+from boutline.report.design import USED, Design, Effect
+from boutline.report.measures import Measure, measures
 from boutline.report.study import Session, Study
 
-Row = dict[str, Any]
+Row = dict[Any, Any]
+"""By column. A further column of the metadata has its name in a tuple."""
 
 
-def tables(analyses: Sequence[Analysis], arena: ArenaAnalysis | None) -> dict[str, bytes]:
+def tables(
+    analyses: Sequence[Analysis], arena: ArenaAnalysis | None, design: Design
+) -> dict[str, bytes]:
     """By file name. A table with no rows is left out, and so is a column of no track or subject."""
     rows: dict[str, list[Row]] = {}
     places = [{"track": a.study.track, "subject": a.study.subject} for a in analyses]
@@ -26,8 +32,11 @@ def tables(analyses: Sequence[Analysis], arena: ArenaAnalysis | None) -> dict[st
         for name, table in _tables_of(analysis).items():
             rows.setdefault(name, []).extend(heading | row for row in table)
     if arena:
-        rows["arena.csv"] = [_walk_row(walk, arena) for walk in arena.walks]
-        rows["zones.csv"] = [row for walk in arena.walks for row in _zone_rows(walk, arena)]
+        rows["arena.csv"] = [_walk_row(w, arena) | _further([w.about]) for w in arena.walks]
+        rows["zones.csv"] = [
+            r | _further([w.about]) for w in arena.walks for r in _zone_rows(w, arena)
+        ]
+        rows["arena_interactions.csv"] = effect_rows(arena.interactions, arena.tests, design)
         rows["arena_comparisons.csv"] = [
             {
                 "place" if key == "behaviour" else key: cell
@@ -36,45 +45,127 @@ def tables(analyses: Sequence[Analysis], arena: ArenaAnalysis | None) -> dict[st
             }
             for row in _comparison_table(arena)
         ]
-    return {
-        name: csv_bytes(list(table[0]), (list(map(_rounded, row.values())) for row in table))
-        for name, table in rows.items()
-        if table
-    }
+    return {name: _csv(table) for name, table in rows.items() if table}
+
+
+def _csv(table: list[Row]) -> bytes:
+    """A column of the metadata that has the name of one of ours is told apart from it."""
+    keys = dict.fromkeys(key for row in table for key in row)
+    names = [
+        key[0] + " (metadata)" * (key[0] in keys) if isinstance(key, tuple) else key for key in keys
+    ]
+    return csv_bytes(names, ([_cell(row.get(key)) for key in keys] for row in table))
+
+
+def _further(rows: Sequence[Mapping[str, str]]) -> Row:
+    """The further columns of the metadata. Where an animal's recordings differ, all are listed."""
+    names = dict.fromkeys(name for row in rows for name in row if name not in USED)
+    values = {name: dict.fromkeys(row[name] for row in rows if name in row) for name in names}
+    return {(name,): "; ".join(found) for name, found in values.items()}
 
 
 def _tables_of(analysis: Analysis) -> dict[str, list[Row]]:
     study, tallies = analysis.study, analysis.tallies
+    agreed, labels = analysis.agreement, {"labels": "unchecked" if study.predicted else "annotated"}
     start = f"bin_start_{_unit(study)}"
     return {
         "behaviours.csv": [
-            _about(session) | row
-            for session, tally in tallies.items()
+            _about(s) | row | _censoring(row, s, study) | _further([s.about])
+            for s, tally in tallies.items()
             for row in _budget_rows(tally.whole, study, 0)
         ],
         "animals.csv": [
-            {"animal": animal.name, "group": animal.group, "recordings": len(animal.sessions)} | row
+            {"animal": animal.name, "group": animal.group, "recordings": len(animal.sessions)}
+            | row
+            | _further([session.about for session in animal.sessions])
             for animal in analysis.animals
             for row in _budget_rows(animal.tally.whole, study, 0)
         ],
         "time_bins.csv": [
-            _about(session) | {start: place * analysis.width} | row
-            for session, tally in tallies.items()
+            _about(s) | {start: place * analysis.width} | row | _further([s.about])
+            for s, tally in tallies.items()
             for place in range(len(tally.binned.time))
             for row in _budget_rows(tally.binned, study, place)
         ],
         "untracked.csv": untracked_rows(study),
         "untracked_groups.csv": untracked_by_group(analysis),
         "transitions.csv": list(_transition_rows(analysis)),
-        "comparisons.csv": _comparison_table(analysis),
+        "comparisons.csv": [row | labels for row in _comparison_table(analysis)],
+        "interactions.csv": [
+            row | labels for row in effect_rows(analysis.interactions, analysis.tests, study.design)
+        ],
+        "courses.csv": [row | labels for row in _comparison_table(analysis.course)],
+        "corrected.csv": corrected_rows(analysis),
+        "corrected_differences.csv": corrected_differences(analysis),
         "estimate.csv": list(_estimate_rows(study)),
+        "validation.csv": agreed.rows(Validation.by_group) if agreed else [],
+        "validation_recordings.csv": agreed.rows(Validation.by_recording) if agreed else [],
+        "validation_measures.csv": agreed.measures if agreed else [],
+        "confusion.csv": agreed.rows(Validation.confusions) if agreed else [],
     }
+
+
+def _censoring(row: Row, session: Session, study: Study) -> Row:
+    censored = not row["bouts"] and row[f"observed_{_unit(study)}"]
+    return {f"latency_censored_at_{_unit(study)}": session.observed if censored else None}
+
+
+def corrected_rows(analysis: Analysis) -> list[Row]:
+    return [
+        {
+            "group": time.group,
+            "behaviour": time.behaviour,
+            "time_percent": time.value,
+            "low": time.low,
+            "high": time.high,
+            "predicted_percent": time.predicted,
+            "animals": time.animals,
+            "checks": time.checks,
+        }
+        for time in (analysis.correction.times if analysis.correction else ())
+    ]
+
+
+def corrected_differences(analysis: Analysis) -> list[Row]:
+    if not (correction := analysis.correction):
+        return []
+    tests = [(analysis.tests[0][0], name, "") for name in correction.classes]
+    return effect_rows(correction.effects, tests, analysis.study.design)
+
+
+def effect_rows(
+    effects: Sequence[Effect], tests: Sequence[tuple[Measure, str, str]], design: Design
+) -> list[Row]:
+    rows = []
+    for question, column, estimate, adjusted in effects:
+        (measure, behaviour, following), (low, high) = tests[column], estimate.interval
+        first, second = (" / ".join(side) for side in zip(*question.pairs.values(), strict=True))
+        rows.append(
+            {
+                "factor": " × ".join(design.factors[i] for i in question.pairs),
+                "contrast": design.name(question),
+                "group_a": first,
+                "group_b": second,
+                "behaviour": behaviour,
+                "next_behaviour": following,
+                "measure": measure,
+                "difference": estimate.value,
+                "low_95": low,
+                "high_95": high,
+                "p": estimate.p,
+                "p_corrected": adjusted,
+                "significant": adjusted <= ALPHA,
+            }
+        )
+    return rows
 
 
 def untracked_rows(study: Study) -> list[Row]:
     """A row for each recording, unless none has an untracked frame."""
     any_lost = any(session.untracked.any() for session in study.sessions)
-    return [_about(s) | _untracked([s], study) for s in study.sessions if any_lost]
+    return [
+        _about(s) | _untracked([s], study) | _further([s.about]) for s in study.sessions if any_lost
+    ]
 
 
 def untracked_by_group(analysis: Analysis) -> list[Row]:
@@ -95,11 +186,11 @@ def _untracked(sessions: Sequence[Session], study: Study) -> Row:
     return {f"untracked_{_unit(study)}": lost, "untracked_percent": 100 * lost / whole}
 
 
-def _comparison_table(analysis: Analysis | ArenaAnalysis) -> list[Row]:
+def _comparison_table(analysis: Analysis | ArenaAnalysis | Course | None) -> list[Row]:
+    if not analysis:
+        return []
     return [
-        row | {"measure": row["measure"].key}
-        for place in range(len(analysis.comparisons))
-        for row in comparison_rows(analysis, place)
+        r for place in range(len(analysis.comparisons)) for r in comparison_rows(analysis, place)
     ]
 
 
@@ -129,7 +220,7 @@ def _zone_rows(walk: Walk, arena: ArenaAnalysis) -> Iterator[Row]:
         }
 
 
-def comparison_rows(analysis: Analysis | ArenaAnalysis, place: int) -> Iterator[Row]:
+def comparison_rows(analysis: Analysis | ArenaAnalysis | Course, place: int) -> Iterator[Row]:
     """A row for each measure that could be tested."""
     comparison = analysis.comparisons[place]
     test = comparison.test
@@ -154,10 +245,13 @@ def comparison_rows(analysis: Analysis | ArenaAnalysis, place: int) -> Iterator[
             "significant": bool(comparison.adjusted[i] <= ALPHA),
             "test": f"{'exact' if test.exact else 'Monte Carlo'} permutation",
             "paired_animals": comparison.paired,
+            "factor": comparison.factor,
         }
 
 
-def _rounded(cell: Any) -> Any:
+def _cell(cell: Any) -> Any:
+    if isinstance(cell, Measure):
+        return cell.key
     return round(float(cell), 6) if isinstance(cell, float) else cell
 
 
@@ -190,13 +284,17 @@ def _transition_rows(analysis: Analysis) -> Iterator[Row]:
         counts = tally.transitions
         shares, changes = transition_shares(counts), transition_shares(counts, changes_only=True)
         for before, after in np.argwhere(counts).tolist():
-            yield _about(session) | {
-                "before": classes[before],
-                "after": classes[after],
-                "frames": counts[before, after],
-                "percent": shares[before, after],
-                "percent_of_changes": changes[before, after],
-            }
+            yield (
+                _about(session)
+                | {
+                    "before": classes[before],
+                    "after": classes[after],
+                    "frames": counts[before, after],
+                    "percent": shares[before, after],
+                    "percent_of_changes": changes[before, after],
+                }
+                | _further([session.about])
+            )
 
 
 def _estimate_rows(study: Study) -> Iterator[Row]:

@@ -1,6 +1,6 @@
 """`Segmenter`, the one way into training: for arrays, for the commands and for the workflow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -112,10 +112,12 @@ class Segmenter:
         *,
         track: str | None = None,
         checkpoints: Path | None = None,
+        before_estimate: Callable[[Model], object] = lambda model: None,
     ) -> Self:
         """Learn one track from a split's training list. Only the `labelled` have their labels read.
 
         With a folder for `checkpoints`, the same call goes on after an interruption.
+        `before_estimate` is handed the model as soon as it is fitted.
         """
         settings, unread = self.resolved_settings()
         if unread:
@@ -140,6 +142,7 @@ class Segmenter:
         familiar = Familiar.of([recordings[name] for name in labels], list(recordings.values()))
         self.model_ = replace(fitter.fit(labels, checkpoints), familiar=familiar)
         self._update_card(track="" if track == MAIN_TRACK else track)
+        before_estimate(self.model_)
         if self.estimate:
             estimate, held_out = estimate_error(fitter, dataset, recordings, labels, checkpoints)
             self.model_ = replace(self.model_, held_out=held_out)

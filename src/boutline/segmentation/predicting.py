@@ -11,6 +11,7 @@ from boutline.data.recording import Recording
 from boutline.predictions.bouts import BoutRow, bout_tables
 from boutline.predictions.folder import PredictionFolder, claimed
 from boutline.predictions.manifest import Manifest
+from boutline.predictions.probabilities import write_held_out
 from boutline.predictions.receipts import Receipt, digest
 from boutline.segmentation.model import Model
 
@@ -106,6 +107,9 @@ def _predict(
             except InputError as error:
                 outcome.failed[name] = str(error)
                 note(f"Could not predict '{name}': {error}")
+        if held_out := sorted({*model.held_out} & {*output.names()}):
+            labels = {name: model.predict_held_out(name).labels for name in held_out}
+            write_held_out(folder, manifest.model, labels)
         entries = output.finish(names)
     if earlier := [name for name in outcome.failed if name in entries]:
         note(f"Earlier predictions by this model remain for: {', '.join(earlier)}.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from boutline.core.errors import InputError
 from boutline.data.formats.plain import RECORDING
-from boutline.data.formats.table import Rows, open_tables, spelling
+from boutline.data.formats.table import Rows, open_tables, spelling, text
 
 NAME = (*RECORDING, "recording name", "recording id", "name")
 TEXTS = {
@@ -20,6 +20,7 @@ NUMBERS = {
     "end": ("end", "end s", "end time", "end seconds", "stop", "stop s"),
     "fps": ("fps", "frame rate"),
 }
+KNOWN = [name for names in (TEXTS | NUMBERS).values() for name in names]
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,22 @@ class Entry:
     """The cells that are filled. Numbers are in seconds, and spelled as Python reads them."""
 
 
-def read_metadata(path: Path) -> tuple[list[Entry], list[str]]:
-    """The table's rows, and the names of the columns that mean nothing here."""
-    for table in open_tables(path):
-        if header := table.find(_is_header):
-            rows = table.rows(header)
-            known = {*NAME, *(n for names in (TEXTS | NUMBERS).values() for n in names)}
-            return _entries(rows), [name for name in rows.names if name and name not in known]
-    cause = f"expected a column 'recording', and any of: {', '.join(TEXTS | NUMBERS)}"
+def read_metadata(path: Path) -> list[Entry]:
+    """The table's rows. Any further column is kept, under its name in plain words."""
+    for is_header in (_has_known_columns, _has_any_columns):
+        for table in open_tables(path):
+            if header := table.find(is_header):
+                return _entries(table.rows(header))
+    cause = f"expected a column 'recording', and others such as: {', '.join(TEXTS | NUMBERS)}"
     raise InputError(cause, path)
 
 
-def _is_header(names: list[str]) -> bool:
-    others = (name for known in (TEXTS | NUMBERS).values() for name in known)
-    return any(name in names for name in NAME) and any(name in names for name in others)
+def _has_known_columns(names: list[str]) -> bool:
+    return _has_any_columns(names) and any(name in KNOWN for name in names)
+
+
+def _has_any_columns(names: list[str]) -> bool:
+    return any(name in names for name in NAME) and sum(map(bool, names)) > 1
 
 
 def _entries(rows: Rows) -> list[Entry]:
@@ -62,6 +65,13 @@ def _entries(rows: Rows) -> list[Entry]:
         for line, value in zip(rows.lines, columns[field], strict=True):
             if (first := spellings.setdefault(spelling(value), value)) != value:
                 raise InputError(f"the {field} '{value}' is also spelled '{first}'", path, line)
+    # Of two names for one thing, such as `animal` and `pair`, the second is a further column.
+    fields = NAME, *TEXTS.values(), *NUMBERS.values()
+    taken = {next((name for name in names if name in rows.names), "") for names in fields}
+    for name in dict.fromkeys(filter(None, rows.names)):
+        if name not in taken:
+            first = rows.cells[rows.names.index(name)]
+            columns["subject column" if name == "subject" else name] = list(map(text, first))
     recordings = rows.texts(*NAME)
     if "" in recordings:
         raise InputError("this row names no recording", path, rows.lines[recordings.index("")])

@@ -35,7 +35,7 @@ def optional(package: str, path: Path, extra: str = "pose") -> Any:
     try:
         return import_module(package)
     except ImportError:
-        cause = f"reading it needs {package}: in Boutline's folder, run pip install '.[{extra}]'"
+        cause = f"this needs {package}: in Boutline's folder, run pip install '.[{extra}]'"
         raise InputError(cause, path) from None
 
 

@@ -61,6 +61,8 @@ class Description(Section):
     """Frames per second of the pose or feature files."""
     metadata: str | None = None
     """A table with a row per recording."""
+    videos: Names = ()
+    """Patterns for the videos that `review` shows, named as their recordings are."""
     stream: Names = ()
     """The streams, tiers or subjects to read. By default, all."""
     rater: Names = ()

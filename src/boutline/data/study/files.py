@@ -11,10 +11,14 @@ from boutline.core.errors import InputError, did_you_mean
 from boutline.data.dataset import Split, view_name
 from boutline.data.formats.annotation import Annotation
 from boutline.data.formats.annotations import read_annotations
+from boutline.data.formats.checks import is_checks
 from boutline.data.formats.metadata import read_metadata
 from boutline.data.formats.watched import read_watched
+from boutline.data.labels import MAIN_TRACK
 from boutline.data.study.description import Description, is_named, matching, natural
+from boutline.data.study.journal import Journal, journal_file
 from boutline.data.study.pairing import Matcher, name_files, recording_name
+from boutline.data.video import is_video
 
 
 class StudyFiles:
@@ -33,12 +37,17 @@ class StudyFiles:
         self.refused: dict[str, InputError] = {}
         """Recordings whose annotation cannot be used."""
         self.splits: dict[int, Split] = {}
+        self.journal: Journal | None = None
+        self.tracks = [MAIN_TRACK]
+        """All the study's tracks, of which this index is of one."""
 
         self._find_recordings()
         self.matcher = Matcher(self.sources)
         pairs = product(self.sources, about.subjects or [""])
         self.views = {view_name(name, subject): (name, subject) for name, subject in pairs}
         """The dataset's names, each with its recording and its subject, if there are subjects."""
+        with self._collecting(*self.sources):
+            self._read_journal(file)
         with self._collecting():
             self._check_arenas()
         with self._collecting():
@@ -47,6 +56,20 @@ class StudyFiles:
             self._read_watched()
         with self._collecting():
             self._make_splits()
+
+    def _read_journal(self, description: Path | None) -> None:
+        if description:
+            self.journal = Journal(journal_file(description))
+            self.files += [self.journal.path] * bool(self.journal.actions)
+
+    def videos(self) -> dict[str, Path]:
+        """The video of each recording that has one: among `videos`, or else its own file."""
+        found = {name: path for name, path in self.sources.items() if is_video(path)}
+        for pattern in self.about.videos:
+            for path in filter(is_video, matching(pattern, self.root)):
+                if len(names := self.matcher.same(path.name) or self.matcher.near(path.name)) == 1:
+                    found[names[0]] = path
+        return found
 
     def _check_arenas(self) -> None:
         for pattern in self.about.arenas:
@@ -96,7 +119,7 @@ class StudyFiles:
         if not self.about.metadata:
             return
         path = self._path(self.about.metadata)
-        entries, unused = read_metadata(path)
+        entries = read_metadata(path)
         self.files.append(path)
         strangers = []
         for entry in entries:
@@ -114,7 +137,6 @@ class StudyFiles:
         for what, names in [
             ("has no row for", absent),
             ("has rows with no recording:", [entry.recording for entry in strangers]),
-            ("has columns that are not used:", unused),
         ]:
             if names:
                 self.notes.append(f"{path.name} {what} {', '.join(names[:20])}")
@@ -136,13 +158,15 @@ class StudyFiles:
             if "annotation" in row:
                 assigned[PureWindowsPath(row["annotation"]).name].append(name)
         tables = {self._path(name) for name in (self.about.metadata, self.about.watched) if name}
+        tables |= {self.journal.path} if self.journal else set()
         met: set[str] = set()
         lists: list[Annotation] = []
         for path in self._expand("annotations", self.about.annotations):
             found = []
             self.annotation_files.add(path)
             with self._collecting(*self.matcher.same(path.name)):
-                found = [] if path in tables else read_annotations(path, self.about)
+                if not (path in tables or is_checks(path)):
+                    found = read_annotations(path, self.about)
             lists += [
                 a
                 for a in found[:1]

@@ -1,8 +1,8 @@
 """A lab's dataset: the files that a dataset.yaml names, paired and checked."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -22,6 +22,8 @@ from boutline.data.recipe import AudioRecipe, PoseRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.sources import EXTRACTORS, kind_of, read_source
 from boutline.data.study.index import Observed, StudyIndex
+from boutline.data.study.journal import Journal, Labelling, Naming
+from boutline.data.study.labelling import renamed, spelled_as
 from boutline.data.study.placing import Placing, slack
 from boutline.data.study.playlists import Playlist, is_playlist
 from boutline.data.video import is_video, video_timeline
@@ -40,6 +42,10 @@ class StudyFolder(Dataset):
     """Whether notes are only collected, in `index.notes`, rather than shown too."""
     lengths: dict[str, int]
     """Source frames, of the recordings that were read. A study's tracks share them."""
+    reviewed: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
+    """By recording: the spans of frames that were labelled in `boutline review`, in order."""
+    remembered: dict[Hashable, Recording] | None = None
+    """If it is given, a file that has not changed is not read a second time."""
 
     @classmethod
     def open(
@@ -67,11 +73,49 @@ class StudyFolder(Dataset):
         classes = index.behaviours
         if OTHER not in classes and about.gaps == "other" and any(map(folder._has_gaps, usable)):
             classes += (OTHER,)
+        classes = folder._take_in_the_journal(track, classes)
         index.check_classes("ignore", about.ignore or (), (*classes, OTHER))
         ignored = (OTHER,) if about.ignore is None else about.ignore
         ignore = tuple(name for name in classes if name in ignored)
         folder.tracks = {track: Track(classes, ignore)}
         return folder
+
+    def _take_in_the_journal(self, track: str, classes: tuple[str, ...]) -> tuple[str, ...]:
+        """Fill `reviewed` and `annotated`, and return the `classes` with those that were added."""
+        if not (journal := self.journal):
+            return classes
+        known = list(classes)
+
+        def entered(typed: str) -> str:
+            if (label := self.label_named(typed, known)) and label not in known:
+                known.append(label)
+            return label
+
+        for naming in journal.of(Naming, track):
+            entered(naming.label)
+        for action in journal.of(Labelling):
+            if action.track not in self.index.tracks:
+                self.tell(f"{journal.path.name}: left out the labels of the track '{action.track}'")
+            elif action.track == track and action.recording not in self.index.views:
+                self.tell(f"{journal.path.name}: there is no recording '{action.recording}'")
+            elif action.track == track:
+                spans = [(start, end, entered(typed)) for start, end, typed in action.spans]
+                self.reviewed.setdefault(action.recording, []).extend(spans)
+        labelled = {name for name, spans in self.reviewed.items() if any(s[2] for s in spans)}
+        self.annotated = tuple(
+            n for n in self.names if n in labelled or n in self.index.annotations
+        )
+        added = known[len(classes) :]
+        return tuple(sorted(known, key=lambda name: name == OTHER)) if added else classes
+
+    @property
+    def journal(self) -> Journal | None:
+        return self.index.journal
+
+    def label_named(self, typed: str, known: Sequence[str]) -> str:
+        label = spelled_as(renamed(typed, self.index.about), known)
+        dropped = self.index.about.drop
+        return OTHER if spelled_as(label, dropped) in dropped else label
 
     @property
     def recipe(self) -> Recipe:
@@ -151,18 +195,37 @@ class StudyFolder(Dataset):
         return list(dict.fromkeys(self.index.files))
 
     def _read_features(self, name: str) -> Recording:
-        recording = read_source(self.source(name), name, self.recipe)
+        source, memory = self.source(name), {} if self.remembered is None else self.remembered
+        key = name, self.recipe.model_dump_json(), source.fps, self._version(source.path)
+        if key not in memory:
+            memory[key] = read_source(source, name, self.recipe)
+        recording = memory[key]
         self.lengths[self.recording_of(name)] = recording.frames
         return recording
 
     def _read_labels(self, name: str, track: str) -> Labels | None:
         if error := self.index.refused.get(self.recording_of(name)):
             raise error
-        if name not in self.index.annotations:
+        if name not in self.annotated:
             return None
+        labels = self.labels_in_files(name)
+        for start, end, label in self.reviewed.get(name, ()):
+            if end > len(labels):
+                cause = f"it labels {name} up to frame {end:,}, and that now has {len(labels):,}"
+                raise InputError(cause, self.journal.path if self.journal else None)
+            labels[start:end] = self.classes.index(label) if label else UNANNOTATED
+        return labels
+
+    def labels_in_files(self, name: str) -> Labels:
+        """(frames,) from the user's own annotations, without what was done in `review`."""
+        if name not in self.index.annotations:
+            return np.full(self.frames(name), UNANNOTATED, np.int16)
         labels = self.placed(name, self.index.annotations[name], self.classes)
         labels[labels == GAP] = UNANNOTATED  # a moment past the length that the file states
         return labels
+
+    def _version(self, path: Path) -> object:
+        return self.remembered is not None and path.exists() and path.stat().st_mtime_ns
 
     def placed(self, name: str, observed: Observed, classes: Sequence[str]) -> Labels:
         """An annotation on the recording's frames, checked, and kept to what was watched."""

@@ -250,6 +250,8 @@ def _read_study(dataset: StudyFolder, name: str, found: Found, result: Inspectio
         annotation = dataset.index.annotations[name].annotation
         title = f", '{annotation.title}'" if annotation.title else ""
         found.annotation = f"{annotation.file.name} ({annotation.format}{title})"
+    if name in dataset.reviewed and dataset.journal:
+        found.annotation = ", ".join(filter(None, [found.annotation, dataset.journal.path.name]))
     if not recipe:
         found.frames = dataset.frames(name)
     elif recipe.pose and kind_of(source.path) == "pose":

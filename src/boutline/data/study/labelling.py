@@ -22,7 +22,7 @@ def interpreted(annotation: Annotation, about: Description, fps: float | None) -
         streams = ", ".join(stream or "(unnamed)" for stream in annotation.streams)
         notes.append(f"read {streams} together. `stream`, `tracks` or `subjects` keeps them apart")
 
-    names = {label: _renamed(label, about) for label in {bout.label for bout in bouts}}
+    names = {label: renamed(label, about) for label in {bout.label for bout in bouts}}
     bouts = [b if names[b.label] == b.label else b._replace(label=names[b.label]) for b in bouts]
     timed = annotation.timed and interpreted(annotation.timed, about, fps)
     only_points = all(bout.start == bout.end for bout in bouts)
@@ -75,7 +75,7 @@ def of_subject(annotation: Annotation, subject: str, subjects: Collection[str]) 
     return replace(annotation, bouts=bouts, notes=notes, span=annotation.span if bouts else None)
 
 
-def _renamed(label: str, about: Description) -> str:
+def renamed(label: str, about: Description) -> str:
     label = about.rename.get(spelled_as(label, about.rename), label)
     unseen = (UNSEEN, UNTRACKED, *about.unannotated)
     if spelled_as(label, unseen) in unseen:

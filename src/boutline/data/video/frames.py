@@ -35,6 +35,10 @@ class Timeline:
     """Whether every frame decodes without the others."""
     claimed: int
     """The header's frame count, or 0."""
+    keyframes: Array
+    """The places, in the order of storing, from which decoding can start."""
+    stamps: Array
+    """The `stamp_of` each of those."""
 
     @property
     def frames(self) -> int:
@@ -50,7 +54,7 @@ class Timeline:
 
 
 @contextmanager
-def _video_stream(path: Path) -> Iterator[av.VideoStream]:
+def video_stream(path: Path) -> Iterator[av.VideoStream]:
     try:
         # An absolute path, or FFmpeg takes the start of `12:30.mp4` for a protocol.
         container = av.open(str(path.absolute()), metadata_errors="replace")
@@ -64,23 +68,37 @@ def _video_stream(path: Path) -> Iterator[av.VideoStream]:
         yield streams[0]
 
 
-def _packets(stream: av.VideoStream) -> Iterator[av.Packet]:
+def packets_of(stream: av.VideoStream) -> Iterator[av.Packet]:
     """The stream's packets, up to the end of the file or to damage that hides the rest."""
     assert isinstance(stream.container, av.container.InputContainer)
     with suppress(av.InvalidDataError, av.EOFError):
         yield from (packet for packet in stream.container.demux(stream) if packet.size)
 
 
+def stamp_of(packet: av.Packet) -> float:
+    """The time by which a packet can be sought, or NaN."""
+    return next((stamp for stamp in (packet.pts, packet.dts) if stamp is not None), np.nan)
+
+
+def is_counted(stream: av.VideoStream, timeline: Timeline) -> bool:
+    """AVI and raw streams do not say when a reordered frame is shown. Those are counted instead."""
+    return stream.codec_context.has_b_frames and bool((np.diff(timeline.stored) > 0).all())
+
+
 def read_timeline(path: Path) -> Timeline:
     """Read the timestamps, decoding nothing."""
     ticks, spans, hidden, independent = array("d"), array("d"), 0, True
-    with _video_stream(path) as stream:
+    keyframes, stamps = array("q"), array("d")
+    with video_stream(path) as stream:
         tick, nominal = float(stream.time_base or 1), float(stream.guessed_rate or 25)
-        for packet in _packets(stream):
+        for packet in packets_of(stream):
             independent &= packet.is_keyframe
             if packet.is_discard:  # trimmed away by an edit list
                 hidden += 1
                 continue
+            if packet.is_keyframe:
+                keyframes.append(len(ticks))
+                stamps.append(stamp_of(packet))
             following = ticks[-1] + spans[-1] if ticks else 0
             ticks.append(following if packet.pts is None else packet.pts)
             spans.append(packet.duration or 1 / nominal / tick)
@@ -98,7 +116,8 @@ def read_timeline(path: Path) -> Timeline:
     # Containers round timestamps, so a rate that explains them all is the exact one.
     steady = np.abs(np.r_[times, duration] * nominal - np.arange(frames + 1)).max() < 0.5
     fps = nominal if steady else float(frames / duration)
-    return Timeline(times, fps, np.argsort(order), independent, claimed)
+    seeking = np.asarray(keyframes), np.asarray(stamps)
+    return Timeline(times, fps, np.argsort(order), independent, claimed, *seeking)
 
 
 def _decoded(
@@ -107,14 +126,13 @@ def _decoded(
     """Numbered frames in the order shown: the `wanted` ones, and those that they depend on."""
     codec = stream.codec_context
     codec.thread_type = "AUTO"
-    # AVI and raw streams do not say when a reordered frame is shown. Those are counted instead.
-    counted = codec.has_b_frames and bool((np.diff(timeline.stored) > 0).all())
+    counted = is_counted(stream, timeline)
     needed = np.full(timeline.frames, counted)
     needed[wanted] = True
 
     def frames() -> Iterator[av.VideoFrame]:
         numbers = iter(timeline.stored)
-        for packet in _packets(stream):
+        for packet in packets_of(stream):
             packet.pts = number = -1 if packet.is_discard else int(next(numbers, -1))
             if needed[number] or not timeline.independent:
                 skip = codec.name in SKIPPABLE and not needed[number]
@@ -141,7 +159,7 @@ def pictures(path: Path, timeline: Timeline, wanted: Array, size: int) -> Iterat
 
     done = sound = 0
     frame = None
-    with _video_stream(path) as stream:
+    with video_stream(path) as stream:
         for number, frame in _decoded(stream, timeline, wanted):
             while done < len(wanted) and wanted[done] <= number:
                 sound += wanted[done] == number

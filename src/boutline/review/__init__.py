@@ -1,0 +1,1 @@
+"""`boutline review`: one local page on which a study is watched, annotated and checked."""
