@@ -16,6 +16,7 @@ from boutline.metrics.conclusions import CONCLUSIONS
 from docs.make_settings import table
 from workflow_scripts.engine.plan import Plan
 from workflow_scripts.papers.layout import Gain, Row, title_of_row
+from workflow_scripts.papers.open_benchmark import BASELINES, BOUTLINE
 from workflow_scripts.papers.results import Results
 from workflow_scripts.papers.uboco import EVEN
 
@@ -27,14 +28,15 @@ FEWEST = {"salads-accel": 5, "rats": 5, "mouse-nor": 5, "finch": 3}
 """The labelled share that is three recordings."""
 FOCUS = {"rats": "aggression"}
 """The behaviour whose conclusions are shown, in place of the mean over all."""
-RIVALS = [Row(name) for name in ("supervised", "forest", "decoded-forest", "icc", "smc-nca")]
-BOUTLINE = Row("boutline")
+PLAIN = [row for row in BASELINES if not row.decoded]
+DECODED_FOREST = Row("forest", decoded=True)
 CLIPS = {
     "rats": [Row("random-clips"), Row("first-clips"), Row("clips")],
     "salads-accel": [Row("random-moments"), Row("first-moments"), Row("moments")],
 }
 CLAIMS = {
     "SMC-NCA beats supervised training (V)": ("smc-nca", "supervised", 5),
+    "The same, without the window augmentation": ("smc-nca", "unaugmented", 5),
     "SMC-NCA beats ICC (VIII, XII)": ("smc-nca", "icc", 5),
     "NCA helps (VI)": ("smc-nca", "no-nca", 5),
     "SMC's features beat ICC's, both at full length": ("smc-full", "icc-full", None),
@@ -58,13 +60,41 @@ BOUNDARIES = {
 }
 
 
-def open_benchmark() -> Results:
+def open_benchmark(**changes: int) -> Results:
     files = (ROOT / "config.yaml", ROOT / "configs/open.yaml")
     config, overlay = (yaml.safe_load(file.read_text(encoding="utf-8")) for file in files)
     update_config(config, overlay)
     with chdir(ROOT):
-        plan = Plan(config)
+        plan = Plan(config | changes)
     return Results(plan.planner, plan.ledger)
+
+
+def headline(first: Results) -> dict[str, str]:
+    """From the first selection, which every method has."""
+
+    def mean(dataset: str, row: Row, metric: str) -> float:
+        return first.value((dataset, 5), row, metric).mean
+
+    def over_the_best(dataset: str, metric: str) -> str:
+        best = max(BASELINES, key=lambda row: mean(dataset, row, metric))
+        gain = first.value((dataset, 5), Gain(BOUTLINE, best), metric)
+        return f"{gain} over {title_of_row(first.config, best)}"
+
+    def scores(row: Row) -> list[str]:
+        return [" / ".join(f"{mean(d, row, m):.1f}" for m in METRICS) for d in DATASETS]
+
+    def lines(rows: list[Row]) -> list[tuple[str, ...]]:
+        return [(title_of_row(first.config, row), *scores(row)) for row in rows]
+
+    heading = "F1@50 / accuracy", *DATASETS.values()
+    return {
+        "headline": table(heading, lines([BOUTLINE, *(row for row in BASELINES if row.decoded)])),
+        "baselines": table(heading, lines([BOUTLINE, *BASELINES])),
+        "gain": table(
+            ("Boutline's gain over the best of all", *METRICS.values()),
+            [(f"`{d}`", *(over_the_best(d, metric) for metric in METRICS)) for d in DATASETS],
+        ),
+    }
 
 
 def tables(results: Results) -> dict[str, str]:
@@ -82,33 +112,18 @@ def tables(results: Results) -> dict[str, str]:
         values += [results.value(block, row, key, focus) for key in CONCLUSIONS]
         return [str(replace(value, spread=None)) for value in values]
 
-    def over_the_best(dataset: str, metric: str) -> str:
-        best = max(RIVALS, key=lambda row: results.value((dataset, 5), row, metric).mean)
-        return f"{shown(dataset, 5, Gain(BOUTLINE, best), metric)} over {title(best)}"
-
     def title(row: Row) -> str:
         return title_of_row(results.config, row)
 
-    methods, columns = [*RIVALS, BOUTLINE], [(d, m) for d in DATASETS for m in METRICS]
+    columns = [(d, m) for d in DATASETS for m in METRICS]
     headings = [f"`{dataset}` {METRICS[metric]}" for dataset, metric in columns]
     parts = [
         Row(name) for name in ("no-decoding", "no-script", "no-rounds", "no-trees", "no-close-up")
     ]
-    gains = [(d, Gain(BOUTLINE, rival)) for d in DATASETS for rival in (RIVALS[0], RIVALS[-1])]
+    gains = [(d, Gain(BOUTLINE, rival)) for d in DATASETS for rival in (PLAIN[0], PLAIN[-1])]
     scores = [(d, m) for d in ("salads-accel", "gtea-cnn") for m in ("f1_frames", "f1")]
     names = {"f1_frames": "F1 within 5 frames", "f1": "F1@0.05"}
     return {
-        "headline": table(
-            ("F1@50 / accuracy", *map(title, methods)),
-            [
-                (text, *(" / ".join(shown(d, 5, row, m) for m in METRICS) for row in methods))
-                for d, text in DATASETS.items()
-            ],
-        ),
-        "gain": table(
-            ("Boutline's gain", *METRICS.values()),
-            [(f"`{d}`", *(over_the_best(d, metric) for metric in METRICS)) for d in DATASETS],
-        ),
         "more-labels": table(
             ("Labelled", *(f"`{d}`, over {title(gain.over)}" for d, gain in gains)),
             [(f"{share}%", *(shown(d, share, g) for d, g in gains)) for share in (10, 40, 100)],
@@ -118,7 +133,7 @@ def tables(results: Results) -> dict[str, str]:
             [
                 (f"`{d}`", "all" if share == 100 else "3", title(row), *concluded(d, share, row))
                 for d, fewest in FEWEST.items()
-                for share, row in ((fewest, RIVALS[2]), (fewest, BOUTLINE), (100, BOUTLINE))
+                for share, row in ((fewest, DECODED_FOREST), (fewest, BOUTLINE), (100, BOUTLINE))
             ],
         ),
         "clips": table(
@@ -162,10 +177,8 @@ def tables(results: Results) -> dict[str, str]:
 
 def pages() -> dict[Path, str]:
     """Each page as it should be."""
-    made, block = (
-        tables(open_benchmark()),
-        re.compile(r"(<!-- ledger: (\S+) -->\n).*?(<!-- end -->)", re.S),
-    )
+    made = tables(open_benchmark()) | headline(open_benchmark(selections=1))
+    block = re.compile(r"(<!-- ledger: (\S+) -->\n).*?(<!-- end -->)", re.S)
     return {
         page: block.sub(
             lambda found: f"{found[1]}{made[found[2]]}\n{found[3]}", page.read_text("utf-8")

@@ -8,7 +8,7 @@ from boutline.boundaries.settings import BoundarySettings
 from boutline.core.files import write_text
 from boutline.core.settings import Section
 from boutline.segmentation.registry import METHODS
-from workflow_scripts.engine.config import Clips, Config, DatasetConfig, Share, Variant
+from workflow_scripts.engine.config import Clips, Config, DatasetConfig, Share, Study, Variant
 
 PAGE = Path(__file__).with_name("settings.md")
 HEADER = ("Key", "Default", "Meaning")
@@ -96,6 +96,10 @@ These are read by `uboco` and `sboco`.
 ### An entry of `at`
 
 {keys(Share)}
+
+### The `study`
+
+{keys(Study)}
 """
 
 

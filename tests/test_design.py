@@ -53,7 +53,7 @@ def test_the_settings_page_is_current():
 
 def test_the_tables_of_results_are_those_of_the_ledger():
     for page, text in make_results.pages().items():
-        assert "<!-- ledger: headline -->\n| F1@50" in text
+        assert " -->\n| F1@50 / accuracy" in text
         assert page.read_text(encoding="utf-8") == text
 
 

@@ -12,11 +12,12 @@ import numpy as np
 from boutline.core.arguments import as_path, check_optional, check_whole_number, wrong_type
 from boutline.core.errors import InputError, did_you_mean
 from boutline.core.files import exclusive, real_path
-from boutline.core.progress import note, with_progress
+from boutline.core.progress import note
 from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
 from boutline.data.labels import Labels
 from boutline.data.opening import open_dataset
+from boutline.data.reading import read_sample
 from boutline.data.recording import Recording
 from boutline.data.subsets import choose_labelled, labelled_count
 from boutline.predictions.manifest import read_manifest
@@ -115,16 +116,29 @@ def predict(
     *,
     split: int | None = None,
     fps: float | None = None,
+    shard: tuple[int, int] = (0, 1),
+    shards: Sequence[Path | str] = (),
 ) -> "Outcome":
-    """Label every recording, or a split's test list, into the folder `output`."""
-    from boutline.segmentation.predicting import predict_folder, predict_tracks
+    """Label every recording, or a split's test list, into the folder `output`.
+
+    To share the work among machines, give each a `shard` (i, n) and a folder of its own. Then call
+    this once more with those folders as `shards`, and it copies what they hold.
+    """
+    from boutline.segmentation.predicting import Scope, predict_folder, predict_tracks
 
     check_optional(float, fps=fps)
+    if not (isinstance(shard, tuple) and len(shard) == 2):
+        raise wrong_type("shard", "a pair of whole numbers", shard)
+    if not isinstance(shards, list | tuple):
+        raise wrong_type("shards", "a list of folders", shards)
+    check_whole_number("the number of shards", shard[1], 1)
+    check_whole_number("shard", shard[0], 0, shard[1] - 1)
+    scope = Scope(split, fps and float(fps), shard, [as_path("shards", folder) for folder in shards])
     models, output = _loaded(model), as_path("output", output)
     parts = {track: (one, _opened_for(one, dataset, fps)) for track, one in models.items()}
     if len(parts) > 1:
-        return predict_tracks(parts, output, split, fps)
-    return predict_folder(*next(iter(parts.values())), output, split, fps)
+        return predict_tracks(parts, output, scope)
+    return predict_folder(*next(iter(parts.values())), output, scope)
 
 
 def suggest(
@@ -152,11 +166,12 @@ def suggest(
     clips = _clips_asked_for(minutes, moments, clip_seconds)
     first = None if model is None else next(iter(_loaded(model).values()))
     dataset = _opened_for(first, dataset, fps) if first else _opened(dataset, fps).only(None)
+    recordings = candidates(dataset, split)
     found: list[Any]
     if clips:
-        found = clips_of(dataset, first, *clips, split, seed, fps)
+        found = clips_of(recordings, dataset, first, *clips, seed, fps)
     else:
-        ranked = rank(_one_view_of_each(dataset, split), dataset, count, first)
+        ranked = rank(recordings, dataset, count, first)
         found = [replace(one, name=dataset.recording_of(one.name)) for one in ranked]
     if not found:
         raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
@@ -164,25 +179,26 @@ def suggest(
 
 
 def clips_of(
+    recordings: Sequence[Recording],
     dataset: Dataset,
     model: "Model | None",
     seconds: float,
     count: int,
-    split: int | None = None,
     seed: int = 0,
     fps: float | None = None,
 ) -> "list[Clip]":
     """The clips that `suggest` names for a dataset of one track, or none if all is annotated."""
     from boutline.segmentation.clips import choose_clips
 
-    recordings = [replace(r, fps=r.fps or fps) for r in _one_view_of_each(dataset, split)]
+    recordings = [replace(r, fps=r.fps or fps) for r in recordings]
     found = choose_clips(recordings, dataset, seconds, count, model, seed)
     return [replace(clip, name=dataset.recording_of(clip.name)) for clip in found]
 
 
-def _one_view_of_each(dataset: Dataset, split: int | None) -> list[Recording]:
+def candidates(dataset: Dataset, split: int | None = None) -> list[Recording]:
+    """The recordings from which `suggest` chooses, with one view of each."""
     views = {dataset.recording_of(name): name for name in reversed(dataset.split(split).train)}
-    return [dataset.read(name) for name in with_progress([*views.values()][::-1], "Reading")]
+    return list(read_sample(dataset, [*views.values()][::-1]).values())
 
 
 def score(

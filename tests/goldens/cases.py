@@ -86,7 +86,8 @@ def fit(method, labelled=2, width=6, **changes):
         losses.append((terms := epoch(*arguments))["loss"])
         return terms
 
-    with TemporaryDirectory() as folder, patch.object(Trainer, "epoch", noted):
+    in_order = patch.dict("os.environ", OMP_NUM_THREADS="1")
+    with TemporaryDirectory() as folder, patch.object(Trainer, "epoch", noted), in_order:
         dataset = dataset_in(folder, width)
         options = {"labelled": dataset.names[:labelled], "estimate": False}
         model = boutline.train(dataset, method=method, settings=TINY | changes, **options)

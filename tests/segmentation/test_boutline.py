@@ -103,13 +103,13 @@ def test_an_update_never_waits_for_the_device():
 @pytest.fixture
 def taught(monkeypatch):
     """The (known, guessed) labels of each pair of networks that is trained, by its name."""
-    seen, networks = {}, School.networks
+    seen, networks = {}, School._networks
 
-    def spy(self, name, known, guessed):
+    def spy(self, name, known, guessed, *effort):
         seen[name] = known, guessed
-        return networks(self, name, known, guessed)
+        return networks(self, name, known, guessed, *effort)
 
-    monkeypatch.setattr(School, "networks", spy)
+    monkeypatch.setattr(School, "_networks", spy)
     return seen
 
 

@@ -175,3 +175,23 @@ def test_a_relative_model_folder_is_found_from_where_it_was_written(tmp_path):
     (tmp_path / "net").mkdir()
     assert VideoRecipe(model="net").located(tmp_path).model == str((tmp_path / "net").resolve())
     assert VideoRecipe().located(tmp_path).model == "microsoft/resnet-50"
+
+
+def test_an_extraction_that_was_cut_short_goes_on_within_its_video(recipe, tmp_path, monkeypatch):
+    from boutline.data.video.network import ImageNetwork
+
+    clip = write_clip(tmp_path / "long.mp4", scenes([30, 40]), 4)
+    expected, describe, batches = read_video(clip, recipe, cache=False), ImageNetwork._describe, []
+
+    def dying(network, batch):
+        batches.append(len(batch))
+        if len(batches) == 4:
+            raise KeyboardInterrupt
+        return describe(network, batch)
+
+    monkeypatch.setattr(video, "PART", 32)
+    monkeypatch.setattr(ImageNetwork, "_describe", dying)
+    with pytest.raises(KeyboardInterrupt):
+        read_video(clip, recipe)
+    assert np.array_equal(read_video(clip, recipe).features, expected.features)
+    assert batches[4:] == [16, 16, 6] and not list(video.cache_folder().rglob("*.parts"))

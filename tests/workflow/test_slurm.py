@@ -11,6 +11,8 @@ from types import SimpleNamespace as Stub
 
 import pytest
 
+import boutline
+from boutline.data.benchmarks.simulated import class_names, simulate, write_mstcn
 from workflow_scripts.engine import slurm_plugin
 from workflow_scripts.engine.plan import Plan
 
@@ -163,3 +165,26 @@ def test_a_job_that_comes_back_or_a_silent_slurm_fails_nothing(monkeypatch):
     slurm_plugin.fail_lost_jobs(plugin, 30)
     asyncio.run(poll())
     assert states == ["PREEMPTED", "PENDING", None, None, "RUNNING", None, "FAILED"]
+
+
+def test_a_study_is_labelled_in_shards_as_predict_would(checkout, submitted, tiny, tmp_path):
+    data, model, whole = (tmp_path / name for name in ("data", "model", "whole"))
+    write_mstcn(data, simulate([120] * 6, width=6, classes=3), class_names(3))
+    boutline.train(data, model, method="forest", labelled=2, estimate=False)
+    boutline.predict(model, data, whole, fps=10)
+    study = {"dataset": str(data), "model": str(model), "output": "labels", "shards": 2, "fps": 10}
+    checkout.configure(tiny | {"study": study})
+
+    (tmp_path / "bin/fates").write_text("RUN TIMEOUT")
+    checkout.run("snakemake", "label-study", *COMMAND[1:], "--retries", "0", status=1)
+    assert sorted(job[-1] for job in submitted()) == ["COMPLETED", "TIMEOUT"]
+    checkout.run("snakemake", "label-study", *COMMAND[1:])
+    assert [(job[0], job[3]) for job in submitted()] == [
+        ("predict_shard", None),
+        ("label-study", None),
+    ]
+    assert "sim005" in (checkout.root / "labels.html").read_text(encoding="utf-8")
+    for path in whole.rglob("[!.]*.*"):
+        assert (
+            checkout.root / "labels" / path.relative_to(whole)
+        ).read_bytes() == path.read_bytes()

@@ -212,6 +212,12 @@ def test_a_variant_with_fewer_runs_is_compared_where_it_has_them(tmp_path):
     assert "icc is run only at 5%." in md and "Short of time." in md
 
 
+def test_a_variant_that_is_limited_to_other_datasets_is_named(tmp_path):
+    elsewhere = {"method": "icc", "datasets": []}
+    rows, md, _ = Experiment(tmp_path, variants={"icc": elsewhere}).table("boutline")
+    assert not [row for row in rows if "icc" in row["Method"]] and "icc is not run on" in md
+
+
 def test_scores_of_an_older_revision_are_marked_in_every_form(tmp_path, monkeypatch):
     Experiment(tmp_path).make("table-smc-nca-V")
     monkeypatch.setattr(supervised, "METHOD", replace(supervised.METHOD, revision=99))

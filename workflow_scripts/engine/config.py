@@ -93,6 +93,8 @@ class Variant(Section):
     """If false, it starts from the defaults of `boutline train`, whatever the dataset's preset."""
     fractions: tuple[Percent, ...] | None = None
     """If set, a method is run at only these of the experiment's fractions."""
+    datasets: tuple[Name, ...] | None = None
+    """If set, it is run on only these datasets."""
     selections: int | None = Field(default=None, ge=1)
     """If set, a method is run on no more selections than this. Gains use those that both have."""
     clips: Clips | None = None
@@ -129,6 +131,27 @@ class Followed(Section):
     """If unset, it is the first of `benchmarks`, or of `boundaries.datasets`."""
     fraction: Percent | None = None
     """The labelled share. If unset, it is the smallest that the dataset is run at."""
+
+
+class Study(Section):
+    """A study that is too large for one machine, for the target `label-study`."""
+
+    dataset: Path
+    """Anything that `boutline predict` takes."""
+    model: Path
+    """A folder that `boutline train` wrote."""
+    output: Path
+    """The folder for the predictions. The report goes beside it, under the same name."""
+    shards: int = Field(default=20, ge=1, le=1000)
+    """The number of jobs that the recordings are shared among."""
+    fps: float | None = Field(default=None, gt=0)
+    """The recordings' frames per second, if the dataset does not say."""
+    checks: tuple[Path, ...] = ()
+    """As the report's `--checks`."""
+    by: tuple[str, ...] = ()
+    """As the report's `--by`."""
+    within: tuple[str, ...] = ()
+    """As the report's `--within`."""
 
 
 class Config(Section):
@@ -183,12 +206,15 @@ class Config(Section):
     boundaries: BoundariesConfig = BoundariesConfig()
     follow: Followed | None = None
     """The runs whose scores and loss curves the target `metrics` writes for DVC."""
+    study: Study | None = None
+    """The recordings that the target `label-study` labels and reports."""
 
     @model_validator(mode="after")
     def _datasets_exist(self) -> Self:
         boundaries = (name for name in self.boundaries.datasets if name not in KINETICS)
         clipped = (name for v in self.variants.values() if v.clips for name in v.clips.datasets)
-        named = *self.benchmarks, self.behaviour, *self.further, *clipped, *boundaries
+        chosen = (name for variant in self.variants.values() for name in variant.datasets or ())
+        named = *self.benchmarks, self.behaviour, *self.further, *clipped, *chosen, *boundaries
         for name in filter(None, named):
             if name not in self.datasets:
                 known = [*self.datasets, *KINETICS]

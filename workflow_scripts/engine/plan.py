@@ -22,7 +22,7 @@ from workflow_scripts.engine.planner import Planner
 from workflow_scripts.engine.runs import Run, with_needs
 from workflow_scripts.papers import followed
 
-LOGISTICS = {"cluster", "follow", "job_per_dataset", "runs_at_once", "store", "threads"}
+LOGISTICS = {"cluster", "follow", "job_per_dataset", "runs_at_once", "store", "study", "threads"}
 """The keys of the config that change no table."""
 CHANGED = "a revision, the data or the store changed since snakemake started. Start it again."
 

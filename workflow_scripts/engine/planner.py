@@ -57,7 +57,7 @@ class Planner:
 
     def _runs(self, cell: Cell) -> tuple[Run, ...]:
         """One for each split and selection, or split and seed. None if the cell is not run."""
-        if not self.features(cell.dataset):
+        if not self.features(cell.dataset) or self.is_left_out(cell):
             return ()
         if cell.decoded:
             return tuple(self._decodings(cell))
@@ -78,6 +78,11 @@ class Planner:
         ]
         decoding = {"decode": True} if cell.decoded else {}
         return preset, self.config.settings, dataset.settings, variant.settings, *shares, decoding
+
+    def is_left_out(self, cell: Cell) -> bool:
+        """Whether the cell's variant is limited to other datasets."""
+        only = None if cell.boundaries else self.config.variants[cell.variant].datasets
+        return only is not None and cell.dataset not in only
 
     def limited_to(self, cell: Cell) -> tuple[int, ...]:
         """The fractions that the cell's variant is limited to, if the cell's is not among them."""

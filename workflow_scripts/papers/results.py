@@ -96,7 +96,9 @@ class Results:
             title, rows = title_of(config, cell.dataset), self.scores(cell)
             if not rows and config.variants[cell.variant].clips:
                 continue
-            if limits := self.planner.limited_to(cell):
+            if self.planner.is_left_out(cell):
+                yield f"{title_of_row(config, Row(cell.variant))} is not run on {title}."
+            elif limits := self.planner.limited_to(cell):
                 name = title_of_row(config, Row(cell.variant, decoded=cell.decoded))
                 yield f"{name} is run only at {_listed(limits)}."
             elif not rows:

@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
 
+from boutline.core.parallel import is_worker
+
 T = TypeVar("T")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -24,6 +26,9 @@ def with_progress(items: Iterable[T], description: str, total: int | None = None
     No thread draws it: a loop left by an error is closed by the garbage collector, at a moment
     when waiting for a thread can hang.
     """
+    if is_worker():  # The loop that shares out the work has the bar.
+        yield from items
+        return
     start = drawn = time.monotonic()
     if not console.is_terminal:
         yield from items

@@ -5,6 +5,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from boutline.core.parallel import Abandoned, is_worker
+
 _asked = threading.Event()
 is_asked = _asked.is_set
 
@@ -28,7 +30,9 @@ def postponed() -> Iterator[None]:
 
 
 def obey() -> None:
-    """End the process as SIGTERM would have, if one came."""
+    """End the process as SIGTERM would have, if one came. A worker can only end its own task."""
+    if is_asked() and is_worker():
+        raise Abandoned
     if is_asked():
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)

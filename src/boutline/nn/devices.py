@@ -54,6 +54,17 @@ def repeatable(device: torch.device) -> Iterator[None]:
         convolutions.fp32_precision, memory.fill_uninitialized_memory = tf32, fills
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Within it, torch shares no operation among cores, so their number changes no result."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     """bf16 if asked for, or if `auto` finds it in hardware. Emulated, it is slower than fp32."""
     if precision != "auto":

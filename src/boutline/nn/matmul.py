@@ -9,7 +9,12 @@ from torch import Tensor, nn
 
 from boutline.nn.devices import autocast_format
 
-ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+ONEDNN = (
+    torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+"""MKL leaves an AMD's AVX-512 unused, and oneDNN does not. With only AVX2, MKL is the faster."""
 LARGE = 1 << 22
 """Multiplications from which a product repays a kernel compiled for its shape."""
 
@@ -20,7 +25,7 @@ def uniform(fan_in: int, *shape: int) -> nn.Parameter:
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
-    """A Bᵀ. In fp32 on a CPU it goes through oneDNN, which on AMD is twice as fast as MKL."""
+    """A Bᵀ. In fp32, a large one goes through oneDNN on a CPU where that is faster."""
     plain = (
         a.is_cpu and a.dtype == b.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     )

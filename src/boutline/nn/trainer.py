@@ -21,6 +21,7 @@ from torch import Tensor, nn
 from boutline.core import termination
 from boutline.core.errors import InputError
 from boutline.core.files import write_bytes
+from boutline.core.parallel import stop_if_abandoned
 from boutline.core.progress import note, with_progress
 from boutline.nn.devices import keep_freed_memory, repeatable
 
@@ -86,6 +87,8 @@ class Trainer:
     dtype: torch.dtype = torch.float32
     checkpoint: Path | None = None
     observer: Observer | None = None
+    generator: torch.Generator | None = None
+    """What the losses draw from, if not torch's own. Networks that train at once each need one."""
     history: list[dict[str, Any]] = field(default_factory=list, init=False)
     """A row per epoch: stage, epoch, loss, and whatever `observer` returned."""
 
@@ -150,7 +153,7 @@ class Trainer:
     ) -> dict[str, float]:
         """Returns the mean of the `loss`, and of each of its terms."""
         rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
-        torch.manual_seed(int(rng.integers(2**63)))
+        (self.generator or torch).manual_seed(int(rng.integers(2**63)))
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
             options["lr"] = group.rate * group.factor(epoch / stage.epochs)
         self.network.train()
@@ -160,16 +163,17 @@ class Trainer:
             deque(islice(batches, len(losses)), maxlen=0)
             rng.bit_generator.state = json.loads(self._within["numpy"].numpy().tobytes())
             # Another kind of device has another kind of generator, which keeps the epoch's seed.
-            if self._within["torch"].shape == self._generators.get_rng_state().shape:
-                self._generators.set_rng_state(self._within["torch"])
+            if self._within["torch"].shape == self._generator.get_state().shape:
+                self._generator.set_state(self._within["torch"])
             self._within = {}
         for batch in batches:
             losses.append(self.update(stage, batch, rng, optimiser))
             if self.checkpoint and (termination.is_asked() or time.monotonic() >= self._save_at):
                 state = list(json.dumps(rng.bit_generator.state).encode())
-                within = {"losses": torch.stack(losses), "torch": self._generators.get_rng_state()}
+                within = {"losses": torch.stack(losses), "torch": self._generator.get_state()}
                 self._save(optimiser, **within, numpy=torch.tensor(state, dtype=torch.uint8))
                 termination.obey()
+            stop_if_abandoned()
         means = torch.stack(losses).mean(0).tolist()
         last = epoch + 1 == stage.epochs  # no later loss would show what its last update did
         weights = self.network.state_dict().values() if last else ()
@@ -181,8 +185,10 @@ class Trainer:
         return {"loss": sum(means), **dict(zip(self._terms, means, strict=True))}
 
     @property
-    def _generators(self) -> Any:
-        return torch.cuda if self.device.type == "cuda" else torch
+    def _generator(self) -> torch.Generator:
+        if self.device.type == "cuda":
+            return self.generator or torch.cuda.default_generators[self.device.index]
+        return self.generator or torch.default_generator
 
     def optimiser(self, stage: Stage[Batch]) -> torch.optim.Optimizer:
         groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]

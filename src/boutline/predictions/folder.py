@@ -1,6 +1,6 @@
 """A folder of predictions. It holds one model's work, and can be taken up again after a kill."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -8,23 +8,12 @@ from boutline.core.errors import InputError
 from boutline.core.files import exclusive, real_path, write_json
 from boutline.core.progress import note
 from boutline.core.track_folders import list_tracks, track_folders
-from boutline.data.prediction import Prediction
-from boutline.predictions.bouts import BoutRow, PredictedBouts, bout_tables
-from boutline.predictions.labels import label_text, predicted_file
+from boutline.predictions.bouts import BoutRow, bout_tables
+from boutline.predictions.files import Files, Notes
+from boutline.predictions.labels import predicted_file
 from boutline.predictions.manifest import Entry, Manifest, read_manifest
 from boutline.predictions.origin import Origin
-from boutline.predictions.receipts import RECEIPTS, Contents, Receipt
-from boutline.predictions.tables import probability_csv
-
-
-class Notes(Contents):
-    """The receipt of one recording's files."""
-
-    source: str
-    """The digest of the input that was predicted."""
-    bouts: PredictedBouts
-    origin: Origin | None = None
-    doubt: str = ""
+from boutline.predictions.receipts import RECEIPTS, Receipt
 
 
 class PredictionFolder:
@@ -55,12 +44,15 @@ class PredictionFolder:
         paths = [path for path in folder.rglob("*.json") if not _is_draft(path)]
         return sorted(path.relative_to(folder).with_suffix("").as_posix() for path in paths)
 
-    def origin_of(self, name: str, file: Path | None) -> Origin | None:
-        """Of a file to be predicted. One from another folder may not take a namesake's place."""
+    def origin_of(self, name: str, file: Path | None, known: Origin | None = None) -> Origin | None:
+        """Of a file to be predicted. One from another folder may not take a namesake's place.
+
+        A file that is as it was `known` is not read again.
+        """
         receipt, origin = self._receipt(name), None
         earlier = receipt.read(Notes).origin if receipt.path.exists() else None
         with suppress(OSError):  # reading the recording names the fault
-            origin = Origin.of(file, earlier) if file else None
+            origin = Origin.of(file, known or earlier) if file else None
         if origin and earlier and not origin.may_replace(earlier):
             cause = f"it holds the labels of another folder's '{name}', which are kept."
             raise InputError(f"{cause} Choose a new folder.", self.path)
@@ -80,34 +72,9 @@ class PredictionFolder:
             write_json(receipt.path, current.model_dump(mode="json"))
         return notes is not None and notes.source == source
 
-    def add(
-        self, prediction: Prediction, source: str, origin: Origin | None = None, doubt: str = ""
-    ) -> None:
-        name, classes, fps = prediction.name, prediction.classes, prediction.fps
-        bouts = PredictedBouts.of(prediction)
-        files = {f"probabilities/{name}.csv": probability_csv(prediction.probabilities, classes)}
-        if fps:
-            from boutline.data.formats.boris import boris_project
-            from boutline.data.formats.elan import elan_document
-
-            intervals = bouts.intervals(classes, fps)
-            recording, subject = self.manifest.parted(name)
-            project = boris_project(
-                name,
-                intervals,
-                classes,
-                duration=intervals[-1][1],
-                fps=fps,
-                media=f"{recording}.mp4",
-                subject=subject,
-            )
-            files[f"boris/{name}.boris"] = project.encode()
-            files[f"elan/{name}.eaf"] = elan_document(intervals, classes).encode()
-        files[f"{name}.txt"] = label_text(prediction.labels, classes).encode()
+    def add(self, name: str, files: Files) -> None:
         self._start()
-        self._receipt(name).write(
-            files, source=source, bouts=bouts, origin=origin and origin.model_dump(), doubt=doubt
-        )
+        files.write(self._receipt(name))
 
     def finish(self, order: Collection[str]) -> dict[str, Entry]:
         """Write the tables and the manifest, over every recording in the folder."""
@@ -149,6 +116,16 @@ class PredictionFolder:
 
     def _receipts(self) -> list[Receipt]:
         return [self.tables, *map(self._receipt, self.names())]
+
+
+def made_in(folders: Iterable[Path], model: str) -> dict[str, Receipt]:
+    """The receipt of each recording that the model with this fingerprint has finished there."""
+    return {
+        name: Receipt(folder, f"recordings/{name}")
+        for folder in folders
+        if (manifest := read_manifest(folder)) and manifest.model == model
+        for name in manifest.recordings
+    }
 
 
 @contextmanager

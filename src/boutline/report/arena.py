@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from boutline.core.errors import InputError
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.pose.features import Surroundings, centres
+from boutline.data.reading import each_recording
 from boutline.data.recipe import PoseRecipe
 from boutline.report.design import Design, Effect, by_animal
 from boutline.report.measures import Measure
@@ -72,10 +74,16 @@ def analyse_arena(dataset: Dataset, design: Design, families: int) -> ArenaAnaly
     unscaled = [name for name, source in sources.items() if not source.arena.pixels_per_cm]
     if 0 < len(unscaled) < len(sources):
         raise InputError(f"`pixels_per_cm` is given for some recordings, but not for {unscaled[0]}")
-    spans, walks = measured_spans(dataset), list[Walk]()
-    for name in with_progress(list(sources), "Measuring the arena"):
+    spans = measured_spans(dataset)
+
+    def measure(name: str) -> list[Walk]:
         row = dataset.metadata.get(name, {})
-        walks += _walks(name, sources[name], recipe, row, design.group(row), spans.get(name, {}))
+        return list(
+            _walks(name, sources[name], recipe, row, design.group(row), spans.get(name, {}))
+        )
+
+    measured = each_recording(dataset, list(sources), measure)
+    walks = list(chain(*with_progress(measured, "Measuring the arena", len(sources))))
     zones, unit = tuple(recipe.zones), "px" if unscaled else "cm"
 
     def values(members: list[int]) -> dict[Test, float]:

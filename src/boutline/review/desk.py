@@ -152,7 +152,7 @@ class Desk:
             self.learn(track.name)
 
     def learn(self, track: str) -> None:
-        if self.track(track).name not in self.learner.doing:
+        if not self.learner.is_busy(self.track(track).name):
             self._asked_at[track] = len(self.journal.actions)
             self.learner.ask(replace(self.job, track=track))
 

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import shutil
 import signal
+import time
 import traceback
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
@@ -23,6 +24,7 @@ from boutline.core.progress import console
 from boutline.core.track_folders import track_folders
 from boutline.data.labels import UNANNOTATED
 from boutline.data.opening import open_dataset
+from boutline.data.reading import each_recording
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.data.study.folder import StudyFolder
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 
 CLIPS = 100
 """This many are suggested at a time."""
+PREDICTING, PATIENCE = "Predicting", 60
+"""After this many seconds of predicting a large study, new labels come first."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,17 @@ class Learner:
         """Why a track's last job failed."""
         self._jobs = Queue[Job]()
         self._process: Any = None
+        self._since = time.monotonic()
         Thread(target=self._attend, daemon=True).start()
 
+    def is_busy(self, track: str) -> bool:
+        slow = self.doing.get(track) == PREDICTING and time.monotonic() - self._since > PATIENCE
+        return track in self.doing and not slow
+
     def ask(self, job: Job) -> None:
-        if job.track not in self.doing:
+        if not self.is_busy(job.track):
+            if job.track in self.doing:
+                self.stop()
             self.doing[job.track] = "Starting"
             self.faults.pop(job.track, None)
             self._jobs.put(job)
@@ -76,15 +87,17 @@ class Learner:
                 self._process = context.Process(target=_work, args=[theirs], daemon=True)
                 self._process.start()
                 theirs.close()
+            self.doing[job.track] = "Starting"
+            self.faults.pop(job.track, None)
             try:
                 ours.send(job)
                 while isinstance(news := ours.recv(), str):
-                    self.doing[job.track] = news
+                    self.doing[job.track], self._since = news, time.monotonic()
                 self.faults |= {job.track: news[0]} if news else {}
             except (EOFError, OSError):
                 self.faults[job.track] = "The training was stopped, perhaps for lack of memory."
                 self._process.join()
-            del self.doing[job.track]
+            self.doing.pop(job.track, None)
 
 
 def _work(server: Connection) -> None:
@@ -145,7 +158,7 @@ class Lesson:
         if not dataset.annotated:
             return
         seen, minutes = set[int](), 0.0
-        for recording in map(dataset.read, dataset.annotated):
+        for recording in each_recording(dataset, dataset.annotated, dataset.read):
             assert recording.labels is not None and recording.fps
             known = recording.labels[recording.labels != UNANNOTATED]
             seen, minutes = seen | set(np.unique(known)), minutes + len(known) / recording.fps / 60
@@ -165,6 +178,7 @@ class Lesson:
             earlier = [each for each in self.progress.rounds if each.minutes < minutes]
             self.progress.rounds = [*earlier, Round(minutes=minutes, f1=f1)]
         self.progress.learnt = actions
+        self.progress.save(self.folder)
         self._predict(model)
 
     def _open(self, recipe: Recipe | None = None) -> StudyFolder:
@@ -177,8 +191,10 @@ class Lesson:
         """A clip is to be annotated for each subject."""
         self.tell("Choosing clips")
         dataset, seconds = self._open(model.card.recipe if model else None), self.job.clip_seconds
+        recordings = api.candidates(dataset)
+        self.progress.sample = [dataset.recording_of(each.name) for each in recordings]
         self.progress.clips = []
-        for clip in api.clips_of(dataset, model, seconds, CLIPS):
+        for clip in api.clips_of(recordings, dataset, model, seconds, CLIPS):
             views = [name for name in dataset.names if dataset.recording_of(name) == clip.name]
             fps = dataset.read(views[0], labels=False).source_fps or 1
             edges = round(clip.start_s * fps), round(clip.end_s * fps)
@@ -187,7 +203,7 @@ class Lesson:
 
     def _predict(self, model: "Model") -> None:
         """Into a new folder. The one before stays, as the page may be reading it."""
-        self.tell("Predicting")
+        self.tell(PREDICTING)
         name, previous = f"predictions-{uuid4().hex[:8]}", self.progress.predictions
         for old in self.folder.glob("predictions-*"):
             if old.name != previous:

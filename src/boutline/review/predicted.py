@@ -1,7 +1,7 @@
 """A folder of predictions as bouts, to look up any frame of any recording quickly."""
 
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
 from boutline.data.labels import UNANNOTATED
-from boutline.predictions.folder import Notes
+from boutline.predictions.files import Notes
 from boutline.predictions.manifest import read_manifest
 from boutline.predictions.receipts import Receipt
 
@@ -32,6 +32,7 @@ class Predicted:
             raise InputError("this was not written by `boutline predict`", folder)
         self.folder, self.manifest = folder, manifest
         self._bouts = lru_cache(64)(self._read)
+        self._table = lru_cache(2)(self._joined)
 
     def at(self, name: str, frames: Array) -> tuple[Array, Array]:
         """The label of each of these frames, and the confidence of its bout."""
@@ -41,21 +42,20 @@ class Predicted:
         bouts = np.searchsorted(starts, frames, "right") - 1
         return labels[bouts], confidences[bouts]
 
-    @cached_property
-    def table(self) -> tuple[Array, ...]:
-        """For every bout of the study: its recording's number, label, start, end and confidence."""
-        each = [self._read(name) for name in self.manifest.recordings]
-        owners = np.repeat(np.arange(len(each)), [len(found[0]) for found in each])
-        return owners, *map(np.concatenate, zip(*each, strict=True))
-
-    def bouts(self, behaviour: str | None = None) -> Iterator[Bout]:
+    def bouts(self, behaviour: str | None = None, among: Collection[str] = ()) -> Iterator[Bout]:
         """One behaviour's in the order of the study, or else all, the least certain first."""
-        (owners, labels, starts, ends, confidences), classes = self.table, self.manifest.classes
+        names = tuple(n for n in self.manifest.recordings if not among or n in among)
+        if not names:
+            return
+        (owners, labels, starts, ends, confidences), classes = (
+            self._table(names),
+            self.manifest.classes,
+        )
         if behaviour is None:
             order = np.lexsort((starts - ends, confidences))
         else:
             order = np.flatnonzero(labels == [*classes, behaviour].index(behaviour))
-        names, named = list(self.manifest.recordings), [*classes, ""]
+        named = [*classes, ""]
         for i in order[labels[order] != UNANNOTATED].tolist():
             before, after = (
                 named[labels[j]] if 0 <= j < len(owners) and owners[j] == owners[i] else ""
@@ -63,6 +63,12 @@ class Predicted:
             )
             span, sure = (int(starts[i]), int(ends[i])), float(confidences[i])
             yield Bout(names[owners[i]], *span, classes[labels[i]], sure, before, after)
+
+    def _joined(self, names: tuple[str, ...]) -> tuple[Array, ...]:
+        """For every bout of these: its recording's number, label, start, end and confidence."""
+        each = [self._read(name) for name in names]
+        owners = np.repeat(np.arange(len(each)), [len(found[0]) for found in each])
+        return owners, *map(np.concatenate, zip(*each, strict=True))
 
     def _read(self, name: str) -> tuple[Array, ...]:
         """An untracked stretch has no label."""

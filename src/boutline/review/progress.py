@@ -29,6 +29,8 @@ class Round(BaseModel):
 class Progress(BaseModel):
     clips: list[tuple[str, int, int]] | None = None
     """The suggested ones, best first: a recording and two frames. None until there are any."""
+    sample: list[str] = []
+    """The recordings that clips come from: all, or in a large study those that training reads."""
     predictions: str = ""
     """The name of the folder with the latest."""
     learnt: int = 0

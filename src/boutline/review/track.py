@@ -166,10 +166,14 @@ class TrackDesk:
                 yield {"recording": name, "start": start, "end": end}
 
     def _bouts(self, behaviour: str | None) -> Iterator[Item]:
-        """A recording that the user's files annotate whole needs no correcting."""
-        spans, index = self._spans(), self.dataset.index
+        """A recording that the user's files annotate whole needs no correcting.
+
+        Training reads every recording that has a label, so only the sample's bouts are offered.
+        """
+        spans, index, sample = self._spans(), self.dataset.index, set(self.progress.sample)
+        names = {n for n in self.dataset.names if self.dataset.recording_of(n) in sample}
         whole = {name for name in index.annotations if not self.dataset.watched(name)}
-        for bout in predicted.bouts(behaviour) if (predicted := self.predicted) else ():
+        for bout in predicted.bouts(behaviour, names) if (predicted := self.predicted) else ():
             name, middle = bout.recording, (bout.start + bout.end) // 2
             if (
                 name in index.views

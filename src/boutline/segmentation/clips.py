@@ -11,11 +11,13 @@ from scipy.spatial.distance import cdist
 
 from boutline.core.arrays import Array, resample
 from boutline.core.errors import InputError
+from boutline.core.parallel import in_parallel
 from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.formats.annotation import within
 from boutline.data.labels import UNANNOTATED
 from boutline.data.recording import Recording
+from boutline.nn.devices import one_thread
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.model import Model
 from boutline.segmentation.settings import MethodSettings
@@ -84,6 +86,7 @@ class Slots(NamedTuple):
         return Clip(self.recording.name, start, start if moment else end)
 
 
+@one_thread()
 def choose_clips(
     recordings: Sequence[Recording],
     dataset: Dataset,
@@ -148,19 +151,23 @@ def _describe(slots: Sequence[Slots], dataset: Dataset) -> tuple[Array, Array]:
     sample -= sample.mean(0)
     axes = np.linalg.eigh(sample.T @ sample)[1][:, -COMPONENTS:]
     axes /= max(1e-6, np.linalg.norm(sample @ axes) / len(sample) ** 0.5)
-    looks, changes = [], []
-    for each, x in zip(slots, steps.values(), strict=True):
+
+    def describe(each: Slots) -> tuple[Array, Array]:
+        x = steps[each.recording.name]
         levels = smoothed(x[:, : x.shape[1] // 2].clamp(-3, 3), 3)
-        looks.append(each.means(smoothed(x, SPAN) @ axes))
-        changes.append(each.means(np.abs(np.diff(levels, axis=0, append=levels[-1:]))).mean(1))
+        change = np.abs(np.diff(levels, axis=0, append=levels[-1:]))
+        return each.means(smoothed(x, SPAN) @ axes), each.means(change).mean(1)
+
+    looks, changes = zip(*in_parallel(describe, slots), strict=True)
     return np.vstack(looks), np.concatenate(changes)
 
 
 def _doubts(slots: Sequence[Slots], model: Model) -> tuple[Array, Array]:
     """Each slot's mean votes, and how torn they are over the root of their leader's share."""
     votes, torn, time = [], [], np.ones(len(model.card.classes))
-    for each in with_progress(slots, "Predicting"):
-        found = model.predict_steps(each.recording).probabilities
+    predicted = in_parallel(model.predict_steps, [each.recording for each in slots])
+    for each, steps in zip(slots, with_progress(predicted, "Predicting", len(slots)), strict=True):
+        found = steps.probabilities
         ranked, leads = (
             np.sort(np.pad(found, ((0, 0), (1, 0))), 1),
             np.eye(len(time))[found.argmax(1)],

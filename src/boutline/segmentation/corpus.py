@@ -63,7 +63,10 @@ class Normaliser:
             yield values.clamp_(-LARGEST, LARGEST).half().contiguous()
 
     def __call__(self, features: Array) -> Tensor:
-        return torch.cat(list(self.blocks(features)))
+        table = torch.empty(features.shape, dtype=torch.half)
+        for block, part in zip(blocks(features), self.blocks(features), strict=True):
+            table[block] = part
+        return table
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ import numpy as np
 from boutline.core.arguments import check_optional, check_whole_number, wrong_type
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError, did_you_mean
-from boutline.core.progress import note, with_progress
+from boutline.core.progress import note
 from boutline.data.dataset import Dataset
 from boutline.data.labels import MAIN_TRACK, UNANNOTATED, Labels, is_annotated
+from boutline.data.reading import read_all, read_sample
 from boutline.data.recording import Recording
 from boutline.metrics.segments import score
 from boutline.nn.devices import describe_device
@@ -124,10 +125,14 @@ class Segmenter:
             note(f"The method '{self.method}' does not read these settings: {', '.join(unread)}.")
         dataset, track = dataset.only(track), dataset.track_named(track)
         names = dataset.split(split).train
-        recordings, labels = _read_for_training(dataset, names, labelled)
+        read = read_sample if METHODS.find(self.method).samples else read_all
+        recordings = read(dataset, names, labelled)
+        labels = _tracked_labels(recordings, dataset)
         finer = dataset.fine_enough_for([y for n in labels if (y := dataset.labels(n)) is not None])
         if finer is not dataset:
-            dataset, (recordings, labels) = finer, _read_for_training(finer, names, labelled)
+            recordings.clear()  # so that both rates are never in memory at once
+            dataset, recordings = finer, read(finer, names, labelled)
+            labels = _tracked_labels(recordings, dataset)
 
         corpus = Corpus.of(
             list(recordings.values()), dataset.tracks[track], dataset.recipe, settings
@@ -199,14 +204,8 @@ class Segmenter:
         return read_recordings(X, self._fitted().card.recipe)
 
 
-def _read_for_training(
-    dataset: Dataset, names: Sequence[str], labelled: Sequence[str] | None
-) -> tuple[dict[str, Recording], dict[str, Labels]]:
-    """The recordings of a one-track dataset, and their (rows,) labels where they are tracked."""
-    recordings = {
-        name: dataset.read(name, labels=labelled is None or name in labelled)
-        for name in with_progress(names, "Reading")
-    }
+def _tracked_labels(recordings: Mapping[str, Recording], dataset: Dataset) -> dict[str, Labels]:
+    """The (rows,) labels of a one-track dataset's recordings, where those are tracked."""
     labels = {
         name: np.where(recording.untracked, UNANNOTATED, recording.labels)
         for name, recording in recordings.items()
@@ -217,4 +216,4 @@ def _read_for_training(
         lost = any(r.labels is not None and r.untracked.any() for r in recordings.values())
         cause = "no training recording has an annotated frame" + " that is tracked" * lost
         raise InputError(cause, dataset.root)
-    return recordings, labels
+    return labels

@@ -37,6 +37,8 @@ class Method(Generic[Result]):
     """Raise it when the same seed gives other numbers, or when a default changes."""
     pretraining: str | None = None
     """The pre-training whose weights it starts from. Its settings are among this method's."""
+    samples: bool = False
+    """Whether a part of a large study's unlabelled recordings will do. Then no more are read."""
 
 
 def resolve_settings(

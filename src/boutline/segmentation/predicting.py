@@ -1,16 +1,24 @@
 """Label a dataset's recordings with a model, into a folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
 
 from boutline.core.errors import InputError
+from boutline.core.parallel import in_parallel
 from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
+from boutline.data.reading import each_recording
 from boutline.data.recording import Recording
+from boutline.nn.devices import one_thread
 from boutline.predictions.bouts import BoutRow, bout_tables
-from boutline.predictions.folder import PredictionFolder, claimed
+from boutline.predictions.files import Files, Notes
+from boutline.predictions.folder import PredictionFolder, claimed, made_in
 from boutline.predictions.manifest import Manifest
+from boutline.predictions.origin import Origin
 from boutline.predictions.probabilities import write_held_out
 from boutline.predictions.receipts import Receipt, digest
 from boutline.segmentation.model import Model
@@ -31,14 +39,32 @@ class Outcome:
     """The percentage of a recording that lies in long losses of an animal, where any does."""
 
 
+@dataclass(frozen=True)
+class Scope:
+    """Which recordings to predict, and what else is known of them."""
+
+    split: int | None = None
+    fps: float | None = None
+    """It serves for a dataset that knows no frame rate."""
+    shard: tuple[int, int] = (0, 1)
+    """(i, n) takes the ith of n shares. A recording keeps its share when others are added."""
+    shards: Sequence[Path] = ()
+    """Folders in which this model has just predicted shares. Their files are copied."""
+
+    def names(self, dataset: Dataset) -> list[str]:
+        (mine, count), names = self.shard, dataset.split(self.split).test
+        return [n for n in names if crc32(dataset.recording_of(n).encode()) % count == mine]
+
+
 def predict_tracks(
-    models: Mapping[str, tuple[Model, Dataset]], folder: Path, split: int | None, fps: float | None
+    models: Mapping[str, tuple[Model, Dataset]], folder: Path, scope: Scope
 ) -> Outcome:
     """Each track into a folder of its own, and the bouts of all into one pair of tables."""
     outcome, rows = Outcome(), []
     with claimed(folder, models):
         for track, (model, dataset) in models.items():
-            found = _predict(model, dataset, folder / track, split, fps, outcome)
+            within = replace(scope, shards=[shard / track for shard in scope.shards])
+            found = _predict(model, dataset, folder / track, within, outcome)
             rows += [row._replace(track=track) for row in found]
         order = {name: i for i, name in enumerate(dict.fromkeys(row.recording for row in rows))}
         Receipt(folder, "tables").write(
@@ -50,32 +76,28 @@ def predict_tracks(
 
 
 def predict_folder(
-    model: Model,
-    dataset: Dataset,
-    folder: Path,
-    split: int | None = None,
-    fps: float | None = None,
+    model: Model, dataset: Dataset, folder: Path, scope: Scope | None = None
 ) -> Outcome:
-    """Predict every recording, or a split's test list. One that fails does not stop the rest.
-
-    `fps` serves for a dataset that knows no frame rate.
-    """
+    """Predict every recording of the `scope`. One that fails does not stop the rest."""
     outcome = Outcome()
-    _predict(model, dataset, folder, split, fps, outcome)
+    _predict(model, dataset, folder, scope or Scope(), outcome)
     return outcome
 
 
+class Labelled(NamedTuple):
+    """What there is to say and to write of one recording."""
+
+    doubt: str
+    untracked: float = 0.0
+    files: Files | None = None
+    """None if the folder has them already."""
+
+
 def _predict(
-    model: Model,
-    dataset: Dataset,
-    folder: Path,
-    split: int | None,
-    fps: float | None,
-    outcome: Outcome,
+    model: Model, dataset: Dataset, folder: Path, scope: Scope, outcome: Outcome
 ) -> list[BoutRow]:
     """Adds to `outcome`, and gives the bouts that the folder then holds."""
-    names = dataset.split(split).test
-    card = model.card
+    names, card = scope.names(dataset), model.card
     manifest = Manifest(
         model=model.fingerprint,
         method=card.method,
@@ -86,27 +108,35 @@ def _predict(
         estimate=card.estimate,
         track=card.track,
     )
-    with claimed(folder):
+    made = made_in(scope.shards, manifest.model)
+
+    def origin_of(name: str) -> Origin | None:
+        known = made[name].read(Notes).origin if name in made else None
+        return output.origin_of(name, dataset.file(name), known)
+
+    def label(name: str) -> Labelled | InputError:
+        try:
+            if name in made and (copy := Files.copied(made[name])).origin == origins[name]:
+                return Labelled(copy.doubt, files=copy)
+            recording = dataset.read(name, labels=False)
+            recording = replace(recording, fps=recording.fps or scope.fps)
+            about = _fingerprint(recording), origins[name], model.doubt(recording)
+            found = Labelled(about[2], 100 * float(recording.untracked.mean()))
+            if output.has(name, *about):
+                return found
+            prediction = model.predict(recording)
+            del recording
+            return found._replace(files=Files.of(prediction, manifest, *about))
+        except InputError as error:
+            return error
+
+    # The network that describes a video needs torch's own threads.
+    with claimed(folder), nullcontext() if card.recipe.video else one_thread():
         output = PredictionFolder(folder, manifest, set(names))
-        origins = {name: output.origin_of(name, dataset.file(name)) for name in names}
-        for name in with_progress(names, "Predicting"):
-            try:
-                recording = dataset.read(name, labels=False)
-                recording = replace(recording, fps=recording.fps or fps)
-                source, doubt = _fingerprint(recording), model.doubt(recording)
-                if recording.untracked.any():
-                    outcome.untracked[name] = 100 * float(recording.untracked.mean())
-                if doubt:
-                    outcome.doubtful[name] = doubt
-                    note(f"'{name}' is unlike the training data ({doubt}).")
-                if output.has(name, source, origins[name], doubt):
-                    outcome.unchanged.append(name)
-                else:
-                    output.add(model.predict(recording), source, origins[name], doubt)
-                    outcome.predicted.append(name)
-            except InputError as error:
-                outcome.failed[name] = str(error)
-                note(f"Could not predict '{name}': {error}")
+        origins = dict(zip(names, in_parallel(origin_of, names), strict=True))
+        with closing(each_recording(dataset, names, label)) as results:
+            for name, found in zip(with_progress(names, "Predicting"), results, strict=True):
+                _enter(name, found, output, outcome)
         if held_out := sorted({*model.held_out} & {*output.names()}):
             labels = {name: model.predict_held_out(name).labels for name in held_out}
             write_held_out(folder, manifest.model, labels)
@@ -116,6 +146,25 @@ def _predict(
     if not all(entry.fps for entry in entries.values()):
         note("With no frame rate, there are no seconds and no BORIS or ELAN files. Give --fps.")
     return output.rows
+
+
+def _enter(
+    name: str, found: Labelled | InputError, output: PredictionFolder, outcome: Outcome
+) -> None:
+    try:
+        if isinstance(found, InputError):
+            raise found
+        if found.untracked:
+            outcome.untracked[name] = found.untracked
+        if found.doubt:
+            outcome.doubtful[name] = found.doubt
+            note(f"'{name}' is unlike the training data ({found.doubt}).")
+        if found.files:
+            output.add(name, found.files)
+        (outcome.predicted if found.files else outcome.unchanged).append(name)
+    except InputError as error:
+        outcome.failed[name] = str(error)
+        note(f"Could not predict '{name}': {error}")
 
 
 def _fingerprint(recording: Recording) -> str:

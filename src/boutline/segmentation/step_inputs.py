@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from boutline.core.parallel import in_parallel
+
 WIDEST, COMPONENTS = 512, 256
 """Features wider than the first number are reduced to the second by PCA."""
 SAMPLE = 8192
@@ -34,7 +36,8 @@ class StepInputs:
                 _, sizes, basis = torch.pca_lowrank(rows, min(COMPONENTS, len(rows)), niter=3)
             sizes = (sizes / sizes.square().mean().sqrt().clamp_min(1e-6)).repeat(2)
         basis = basis.contiguous()
-        steps = {name: torch.cat(list(_blocks(x, basis, window))) for name, x in features.items()}
+        each = in_parallel(lambda x: torch.cat(list(_blocks(x, basis, window))), features.values())
+        steps = dict(zip(features, each, strict=True))
         sample = _halved(_sample(steps.values())).float()
         inputs = cls(basis, sample.mean(0), sizes / sample.std(0, correction=0).clamp_min(0.05))
         for name in steps:  # in place, so that both forms of all recordings are never held at once

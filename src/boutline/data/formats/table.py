@@ -6,10 +6,10 @@ import io
 import re
 import unicodedata
 import zlib
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
@@ -20,11 +20,14 @@ import pandas as pd
 
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
+from boutline.core.parallel import in_parallel
 
 HEAD = 300
 """Rows in which a header is looked for."""
 BLOCK = 1 << 21
-"""Cells parsed at a time."""
+"""Cells of a binary table that are handled at a time."""
+CHUNK = 1 << 23
+"""Characters of a text table that are parsed at a time."""
 NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
 GZIP = b"\x1f\x8b"
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
@@ -119,22 +122,12 @@ class Table:
         header = self.head[after - 1] if after else []
         named = max((i + 1 for i, cell in enumerate(header) if cell), default=width)
         with self._open() as stream:
-            for block in pd.read_csv(
-                stream,
-                sep=self.separator,
-                header=None,
-                names=range(width),
-                index_col=False,
-                skiprows=after,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                dtype=dtype,
-                keep_default_na=False,
-                na_values=[""] if dtype else MISSING,
-                low_memory=False,
-                chunksize=max(1, BLOCK // width),
-            ):
-                block.index += after + 1
+            deque(islice(csv.reader(stream, delimiter=self.separator), after), maxlen=0)
+            parse, done = partial(self._parsed, width=width, dtype=dtype), after
+            for block in in_parallel(parse, _chunks(stream)):
+                if isinstance(block, Exception):
+                    raise _further_down(block, done - 1)
+                block.index, done = block.index + done, done + len(block)
                 cells = block.notna().to_numpy()
                 filled, beyond = cells.any(axis=1), cells[:, named:].any(axis=1)
                 if beyond.any():
@@ -142,6 +135,25 @@ class Table:
                     raise InputError("this row has more cells than the header", self.path, line)
                 if filled.any():
                     yield block if filled.all() else block[filled]
+
+    def _parsed(self, chunk: str, width: int, dtype: type[str] | None) -> pd.DataFrame | Exception:
+        """Its rows, counted from 1. pandas would cut a long first row, so ours goes first."""
+        try:
+            return pd.read_csv(
+                io.BytesIO(f"{self.separator.join('0' * width)}\n{chunk}".encode()),
+                sep=self.separator,
+                header=None,
+                names=range(width),
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                dtype=dtype,
+                keep_default_na=False,
+                na_values=[""] if dtype else MISSING,
+                low_memory=False,
+            )[1:]
+        except pd.errors.ParserError as error:
+            return error
 
     def rows(self, header: int) -> "Rows":
         """Everything below line `header` as text, in columns named by that line."""
@@ -262,6 +274,22 @@ def open_tables(path: Path) -> list[Table]:
     except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
         raise InputError(f"this is not a whole .xlsx workbook ({error})", path) from None
     return [Table(path, sheet) for sheet in sheets if sheet.strip()] or [Table(path, "")]
+
+
+def _chunks(stream: IO[str]) -> Iterator[str]:
+    """Whole rows. A line break between quotes ends none."""
+    while chunk := stream.read(CHUNK) + stream.readline():
+        lines, quotes = [chunk], '"' in chunk and chunk.count('"')
+        while quotes % 2 and (line := stream.readline()):
+            lines.append(line)
+            quotes += line.count('"')
+        yield "".join(lines)
+
+
+def _further_down(error: Exception, lines: int) -> Exception:
+    """pandas counts lines from the start of a chunk."""
+    place = re.compile(r"(?<=line )\d+|(?<=row )\d+")
+    return type(error)(place.sub(lambda found: str(int(found[0]) + lines), str(error)))
 
 
 def _separator(lines: list[str]) -> str:

@@ -14,7 +14,7 @@ from boutline.data.formats import anipose, deeplabcut, sleap
 from boutline.data.formats.hdf5 import is_hdf5, open_hdf5
 from boutline.data.formats.nwb import read_nwb
 from boutline.data.formats.plain import table_of_numbers
-from boutline.data.pose.features import Surroundings, pose_features, pose_width
+from boutline.data.pose.features import Surroundings, features_of, pose_width, scene_of
 from boutline.data.pose.joining import joined
 from boutline.data.pose.points import Pose
 from boutline.data.recipe import PoseRecipe, Recipe
@@ -95,11 +95,13 @@ class PoseExtractor:
                 source.tell(f"{name}: {animal} has no tracked point")
         around, focal = surroundings(pose, source, recipe.pose), _focal(source, recipe.pose)
         tracked = _tracked(average_to(missing, rows) < 1, recipe.pose, focal)
-        features = pose_features(points, rows, seconds, recipe.pose, around, depths, focal)
         seldom = np.argwhere(np.isnan(points[::100]).all(0)).tolist()
         unseen = [(a, part) for a, part in seldom if np.isnan(points[:, a, part]).all()]
         owners = [f"{animal}'s " * (len(points[0]) > 1) for animal in recipe.pose.animals]
         never = tuple(owners[animal] + recipe.pose.parts[part] for animal, part in unseen)
+        scene = scene_of(points, rows, recipe.pose, around, depths)
+        del pose, points, depths, around
+        features = features_of(scene, seconds, recipe.pose, focal)
         return Recording(name, features, rows / seconds, frames, tracked, never_tracked=never)
 
     def frames(self, source: Source, recipe: Recipe | None) -> int:

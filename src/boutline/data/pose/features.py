@@ -6,7 +6,7 @@ turns it into that one's frame. NaN marks what is missing until the very end.
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations, combinations_with_replacement
 from typing import NamedTuple
 
@@ -50,34 +50,40 @@ class Scene(NamedTuple):
     around: Surroundings
 
 
-def pose_features(
+def pose_features(points: Array, rows: int, seconds: float, recipe: PoseRecipe) -> Array:
+    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32."""
+    return features_of(scene_of(points, rows, recipe), seconds, recipe)
+
+
+@np.errstate(all="ignore")
+def scene_of(
     points: Array,
     rows: int,
-    seconds: float,
     recipe: PoseRecipe,
     around: Surroundings | None = None,
     depths: Array | None = None,
-    focal: int = 0,
-) -> Array:
-    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32.
-
-    If the recipe has subjects, the features are from the point of view of the animal `focal`.
-    """
-    features = np.empty((pose_width(recipe), rows), np.float32)
+) -> Scene:
+    """It holds nothing of the frames, so those of a long recording can be let go."""
     objects, zones = around or Surroundings()
-    with np.errstate(all="ignore"):
-        paths, seen = _paths(points, rows)
-        length = _body_length(paths[_anchors(recipe)])
-        paths /= length
-        heights = None
-        if depths is not None:
-            known = np.where(np.isnan(points) | np.isinf(depths), np.nan, depths)
-            heights = _paths(known.astype(np.complex64), rows)[0].real / length
-        places = [_paths(track[:, None, None], rows)[0][0, 0] / length for track in objects]
-        places = [place if np.isnan(place).all() else _bridged(place) for place in places]
-        scene = Scene(paths, seen, heights, Surroundings(places, [zone / length for zone in zones]))
-        for i, column in enumerate(_columns(scene, rows / seconds, recipe, focal)):
-            features[i] = column
+    paths, seen = _paths(points, rows)
+    length = _body_length(paths[_anchors(recipe)])
+    paths /= length
+    heights = None
+    if depths is not None:
+        known = np.where(np.isnan(points) | np.isinf(depths), np.nan, depths)
+        heights = _paths(known.astype(np.complex64), rows)[0].real / length
+    places = [_paths(track[:, None, None], rows)[0][0, 0] / length for track in objects]
+    places = [place if np.isnan(place).all() else _bridged(place) for place in places]
+    return Scene(paths, seen, heights, Surroundings(places, [zone / length for zone in zones]))
+
+
+@np.errstate(all="ignore")
+def features_of(scene: Scene, seconds: float, recipe: PoseRecipe, focal: int = 0) -> Array:
+    """If the recipe has subjects, the features are from the point of view of the animal `focal`."""
+    rows = scene.paths.shape[2]
+    features = np.empty((pose_width(recipe), rows), np.float32)
+    for i, column in enumerate(_columns(scene, rows / seconds, recipe, focal)):
+        features[i] = column
     return features.T
 
 
@@ -132,7 +138,7 @@ def _columns(scene: Scene, fps: float, recipe: PoseRecipe, focal: int) -> Iterat
     for a, b in _pairs(len(paths), anchors, front, rear):
         yield from given(_log(paths[a] - paths[b], NEAR), pooled=False)
     if front != rear:
-        velocity = _mean(_change(paths[anchors])) * fps * heading.conj()
+        velocity = _mean(np.stack([_change(paths[a]) for a in anchors])) * fps * heading.conj()
         for speed in (velocity.real, np.abs(velocity.imag), np.abs(_change(heading)) * fps):
             yield from given(np.arcsinh(speed))
         for part in sorted(set(anchors) - {front, rear}):
@@ -161,7 +167,8 @@ def _columns(scene: Scene, fps: float, recipe: PoseRecipe, focal: int) -> Iterat
     other = np.stack([paths[part][neighbour] for part in anchors])
     for a, b in combinations_with_replacement(range(len(anchors)), 2):
         yield from given(_log(paths[anchors[a]] - other[b], NEAR), per_animal=False)
-    gaps = np.stack([np.fmin.reduce(np.abs(other - paths[part])) for part in anchors])
+    gaps = np.stack([reduce(np.fmin, (np.abs(o - paths[a]) for o in other)) for a in anchors])
+    del other
     for gap in gaps:
         yield from given(_log(gap, NEAR))
     yield from given(_log(np.fmin.reduce(gaps), NEAR), per_animal=False)

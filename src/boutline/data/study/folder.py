@@ -18,6 +18,7 @@ from boutline.data.formats.annotation import GAP, OTHER, to_frame, within
 from boutline.data.formats.npy import commonest_sizes
 from boutline.data.labels import UNANNOTATED, Labels, Track, bout_lengths, find_bouts, joined_bouts
 from boutline.data.pose.extractor import read_pose
+from boutline.data.reading import SAMPLE_BYTES, memory_of
 from boutline.data.recipe import AudioRecipe, PoseRecipe, Recipe
 from boutline.data.recording import Recording
 from boutline.data.sources import EXTRACTORS, kind_of, read_source
@@ -45,7 +46,7 @@ class StudyFolder(Dataset):
     reviewed: dict[str, list[tuple[int, int, str]]] = field(default_factory=dict)
     """By recording: the spans of frames that were labelled in `boutline review`, in order."""
     remembered: dict[Hashable, Recording] | None = None
-    """If it is given, a file that has not changed is not read a second time."""
+    """If it is given, a file that has not changed is read once, as far as memory allows."""
 
     @classmethod
     def open(
@@ -197,9 +198,10 @@ class StudyFolder(Dataset):
     def _read_features(self, name: str) -> Recording:
         source, memory = self.source(name), {} if self.remembered is None else self.remembered
         key = name, self.recipe.model_dump_json(), source.fps, self._version(source.path)
-        if key not in memory:
-            memory[key] = read_source(source, name, self.recipe)
-        recording = memory[key]
+        if (recording := memory.get(key)) is None:
+            recording = read_source(source, name, self.recipe)
+            if sum(map(memory_of, list(memory.values()))) < 1.5 * SAMPLE_BYTES:
+                memory[key] = recording
         self.lengths[self.recording_of(name)] = recording.frames
         return recording
 

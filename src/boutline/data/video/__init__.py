@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import shutil
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
@@ -34,6 +36,8 @@ MAX_ROWS = 2_000_000
 """Nearly six days at four rows a second, and 16 GB of ResNet-50 features."""
 LONG = 400
 """From this many pictures on, a video gets a progress bar."""
+PART = 1024
+"""An unfinished video's features are saved after this many pictures, which are whole batches."""
 
 
 def is_video(path: Path) -> bool:
@@ -108,12 +112,14 @@ def _through_cache(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
     entry = cache_folder() / "video" / f"{name}.safetensors"
     with suppress(OSError, SafetensorError):
         return load_file(entry)
-    stored = _compute(path, recipe)
+    stored = _compute(path, recipe, parts := entry.with_suffix(".parts"))
     if _version(path) != version:
+        shutil.rmtree(parts, ignore_errors=True)
         raise InputError("the file changed while it was read. Try again once it is whole.", path)
     try:
         with atomic_file(entry) as draft:
             save_file(stored, draft)
+        shutil.rmtree(parts, ignore_errors=True)
     except (OSError, SafetensorError) as error:
         note(f"The features were not cached ({error}). BOUTLINE_CACHE can name another folder.")
     return stored
@@ -126,7 +132,8 @@ def _network(recipe: VideoRecipe, identity: str) -> "ImageNetwork":
     return ImageNetwork(recipe)
 
 
-def _compute(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
+def _compute(path: Path, recipe: VideoRecipe, parts: Path | None = None) -> dict[str, Array]:
+    """With a folder for its `parts`, a run that was cut short goes on after the last whole one."""
     timeline = video_timeline(path)
     from boutline.data.video.frames import pictures
 
@@ -140,7 +147,12 @@ def _compute(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
 
     _require("transformers")
     network = _network(recipe, model_identity(recipe))
-    described = network.describe(pictures(path, timeline, wanted, recipe.size))
+
+    def describe(first: int) -> Iterator[Array]:
+        if first < len(wanted):
+            yield from network.describe(pictures(path, timeline, wanted[first:], recipe.size))
+
+    described = _resumed(describe, parts) if parts else describe(0)
     if len(wanted) >= LONG:
         described = with_progress(described, path.name, len(wanted))
     features = np.empty((rows, network.width), np.float32)
@@ -151,3 +163,21 @@ def _compute(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
         "frames": np.array(timeline.frames),
         "fps": np.array(timeline.fps),
     }
+
+
+def _resumed(describe: Callable[[int], Iterator[Array]], folder: Path) -> Iterator[Array]:
+    """The rows that `folder` has, and then those that `describe` gives from there on."""
+    done = 0
+    with suppress(OSError, SafetensorError):
+        while True:
+            yield from load_file(folder / f"{done}.safetensors")["rows"]
+            done += PART
+    part = []
+    for row in describe(done):
+        part.append(row)
+        if len(part) == PART:
+            file = folder / f"{done}.safetensors"
+            with suppress(OSError, SafetensorError), atomic_file(file) as draft:
+                save_file({"rows": np.stack(part)}, draft)
+            done, part = done + PART, []
+        yield row

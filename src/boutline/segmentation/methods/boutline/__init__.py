@@ -52,4 +52,6 @@ class BoutlineSettings(ForestSettings, TrainingSettings):
         return self.boutline.decode if self.decode is None else self.decode
 
 
-METHOD: Method = Method(BoutlineSettings, on_use(f"{__name__}.algorithm:fit"), REVISION)
+METHOD: Method = Method(
+    BoutlineSettings, on_use(f"{__name__}.algorithm:fit"), REVISION, samples=True
+)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from boutline.data.labels import UNANNOTATED, Labels
+from boutline.nn.devices import one_thread
 from boutline.segmentation.card import Card
 from boutline.segmentation.methods.boutline.network import Dilated
 from boutline.segmentation.methods.forest.trees import Trees
@@ -32,6 +33,7 @@ class Committee:
     trust: Tensor | None = None
     """(classes,): the close-up's share of the vote for each class."""
 
+    @one_thread()
     def probabilities(self, features: Tensor, window: int) -> Tensor:
         if self.trust is None:
             steps = self.inputs(features, window)

@@ -1,20 +1,20 @@
 """The committee's small network, and how it learns from crops of the recordings."""
 
 import math
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Generator, Tensor, nn
 
 from boutline.core.arrays import Array
+from boutline.core.parallel import in_parallel
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.losses import cross_entropy
 from boutline.nn.trainer import Group, Stage, one_cycle
-from boutline.segmentation.context import Context
 from boutline.segmentation.methods.boutline import BoutlineSettings
 
 STRETCH = 8192
@@ -45,34 +45,44 @@ class Dilated(nn.Module):
         network.load_state_dict(state)
         return network
 
-    def forward(self, x: Tensor, dropout: float = 0) -> Tensor:
+    def forward(self, x: Tensor, dropout: float = 0, dice: Generator | None = None) -> Tensor:
         """(crops, time, classes) log-probabilities of (crops, time, inputs) `x`."""
         x = self.first(x).relu()
-        time, sides = (
-            torch.arange(x.shape[1], device=x.device),
-            torch.arange(-1, 2, device=x.device),
-        )
-        for i, (norm, layer) in enumerate(zip(self.norms, self.layers, strict=True)):
-            taps = time[:, None].add(sides, alpha=2**i).clamp_(0, len(time) - 1)
-            around = norm(x).to(x.dtype).index_select(1, taps.ravel())
-            x = x + drop_channels(layer(around.view(*x.shape[:2], -1)).relu(), dropout)
+        taps = _taps(x.shape[1], len(self.layers), x.device)
+        for norm, layer, places in zip(self.norms, self.layers, taps, strict=True):
+            around = norm(x).to(x.dtype).index_select(1, places)
+            x = x + drop_channels(layer(around.view(*x.shape[:2], -1)).relu(), dropout, dice)
         scores: Tensor = self.last(x).float().log_softmax(2)
         return scores
 
-    @torch.no_grad()
     def probabilities(self, x: Tensor) -> Tensor:
         """(time, classes) for the (time, inputs) of one recording, on the host."""
-        weight, margin, parts = self.first.weight, 2 ** len(self.layers), []
-        for start in range(0, len(x), STRETCH):
+        weight, margin = self.first.weight, 2 ** len(self.layers)
+
+        @torch.no_grad()
+        def votes_from(start: int) -> Tensor:
             before = min(start, margin)
             stretch = x[start - before : start + STRETCH + margin].to(weight)
-            parts.append(self.forward(stretch[None])[0, before : before + STRETCH].exp().cpu())
-        return torch.cat(parts)
+            return self.forward(stretch[None])[0, before : before + STRETCH].exp().cpu()
+
+        return torch.cat(list(in_parallel(votes_from, range(0, len(x), STRETCH))))
 
 
-def drop_channels(x: Tensor, share: float) -> Tensor:
+@lru_cache(16)
+def _taps(length: int, layers: int, device: torch.device) -> tuple[Tensor, ...]:
+    """For each layer, (length × 3,) places: the one before each, itself, and the one after."""
+    with torch.inference_mode(False):
+        offsets = 2 ** torch.arange(layers)[:, None, None] * torch.arange(-1, 2)
+        places = (torch.arange(length)[:, None] + offsets).clamp_(0, length - 1)
+        return places.flatten(1).to(device).unbind()
+
+
+def drop_channels(x: Tensor, share: float, dice: Generator | None) -> Tensor:
     """Hide a share of the channels of each crop, for its whole length."""
-    return x * nn.functional.dropout(torch.ones_like(x[:, :1]), share) if share else x
+    if not share:
+        return x
+    kept = x.new_empty(len(x), 1, x.shape[2]).bernoulli_(1 - share, generator=dice)
+    return x * kept.div_(1 - share)
 
 
 @dataclass(frozen=True)
@@ -140,7 +150,7 @@ class Crops:
                 centres = np.where(rng.random(count) < TRUE_SHARE, true, labelled)
             cut = np.stack(self._pieces(centres, piece, warp, rng)).reshape(2, -1, lesson.crop)
             places, labels = torch.from_numpy(cut).to(self.inputs.device, non_blocking=True)
-            yield Batch(self.inputs[places], labels)
+            yield Batch(nn.functional.embedding(places, self.inputs), labels)
 
     def _pieces(
         self, centres: Array, length: int, warp: float, rng: np.random.Generator
@@ -161,33 +171,21 @@ class Crops:
         return places, np.where(places == wanted, self.labels[places], UNANNOTATED)
 
 
-def train_network(
+def crop_stage(
     name: str,
+    network: Dilated,
     crops: Crops,
     lesson: Lesson,
-    classes: int,
     settings: BoutlineSettings,
-    context: Context,
-) -> Dilated:
-    """Each network starts afresh, so that it does not inherit its teacher's mistakes twice."""
-    torch.manual_seed(zlib.crc32(name.encode(), context.seed))
-    network = Dilated(crops.inputs.shape[1], settings.boutline.channels, lesson.layers, classes)
-    trainer = context.trainer(network.to(crops.inputs.device), settings, name)
-    trainer.run(crop_stage(name, network, crops, lesson, settings))
-    trainer.save_finished()
-    return network
-
-
-def crop_stage(
-    name: str, network: Dilated, crops: Crops, lesson: Lesson, settings: BoutlineSettings
+    dice: Generator | None = None,
 ) -> Stage[Batch]:
     """Cross-entropy on crops that are disturbed by an offset, dropout and changes of speed."""
     options = settings.boutline
 
     def loss(batch: Batch, _: np.random.Generator) -> Tensor:
-        x = drop_channels(batch.inputs.float(), lesson.dropout)
-        x = x + options.noise * torch.randn_like(x[:, :1])
-        return cross_entropy(network(x, lesson.dropout).flatten(0, 1), batch.labels.ravel())
+        x = drop_channels(batch.inputs.float(), lesson.dropout, dice)
+        x = x + options.noise * x.new_empty(len(x), 1, x.shape[2]).normal_(generator=dice)
+        return cross_entropy(network(x, lesson.dropout, dice).flatten(0, 1), batch.labels.ravel())
 
     return Stage(
         name,

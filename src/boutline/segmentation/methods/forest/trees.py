@@ -10,6 +10,7 @@ from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
 from boutline.core.arrays import Array
+from boutline.core.parallel import in_parallel
 from boutline.data.labels import UNANNOTATED, Labels, pool_labels
 from boutline.segmentation.card import Card
 from boutline.segmentation.context import Context
@@ -18,6 +19,8 @@ from boutline.segmentation.methods.forest import Forest, ForestSettings
 
 ROWS = 8192
 """Steps sent down the trees at a time."""
+LEVELS = 4
+"""The steps that have reached their leaves are set aside after every so many levels."""
 
 
 def window_statistics(features: Tensor, window: int, spans: Sequence[int]) -> Array:
@@ -26,10 +29,12 @@ def window_statistics(features: Tensor, window: int, spans: Sequence[int]) -> Ar
     starts = np.arange(0, len(x), window)
     sizes = np.diff(starts, append=len(x)).astype(np.float32)[:, None]
     x = x.astype(np.float32)
-    moments = [np.add.reduceat(power, starts) / sizes for power in (x, x * x)]
+    moments = [p if window == 1 else np.add.reduceat(p, starts) / sizes for p in (x, x * x)]
     columns = []
     for span in spans:
-        mean, square = (uniform_filter1d(m, span, axis=0, mode="nearest") for m in moments)
+        mean, square = (
+            m if span == 1 else uniform_filter1d(m, span, axis=0, mode="nearest") for m in moments
+        )
         columns += [mean, np.sqrt(np.maximum(square - mean * mean, 0))]
     return np.hstack(columns)
 
@@ -61,19 +66,22 @@ class Trees:
 
     def probabilities(self, features: Tensor, window: int) -> Tensor:
         blocks = _blocks(features, window, self.arrays["spans"].tolist())
-        return torch.from_numpy(np.vstack([self._vote(x) for x in blocks]))
+        return torch.from_numpy(np.vstack(list(in_parallel(self._vote, blocks))))
 
     def _vote(self, x: Array) -> Array:
         column, threshold, children = (self.arrays[k] for k in ("column", "threshold", "children"))
-        nodes = np.repeat(self.arrays["roots"], len(x))
-        moving = np.arange(len(nodes))
+        values, leaves = x.ravel(), np.tile(self.arrays["roots"], len(x))
+        moving, at = np.arange(len(leaves)), leaves.copy()
+        starts = moving // len(self.arrays["roots"]) * x.shape[1]
         while len(moving):
-            at = nodes[moving]
-            right = x[moving % len(x), column[at]] > threshold[at]
-            nodes[moving] = below = children[at, right.astype(int)]
-            moving = moving[below > at]
-        leaves = nodes.reshape(-1, len(x))
-        votes: Array = np.sum([self.arrays["votes"][leaf] for leaf in leaves], 0) / len(leaves)
+            for _ in range(LEVELS):
+                right = values.take(starts + column.take(at)) > threshold.take(at)
+                above, at = at, children.take(2 * at + right)
+            leaves[moving] = at
+            going = np.flatnonzero(at != above)
+            moving, starts, at = moving.take(going), starts.take(going), at.take(going)
+        each = leaves.reshape(len(x), -1).T
+        votes: Array = self.arrays["votes"].take(each, axis=0).sum(0) / len(each)
         return votes
 
 
