@@ -133,7 +133,9 @@ def predict(
         raise wrong_type("shards", "a list of folders", shards)
     check_whole_number("the number of shards", shard[1], 1)
     check_whole_number("shard", shard[0], 0, shard[1] - 1)
-    scope = Scope(split, fps and float(fps), shard, [as_path("shards", folder) for folder in shards])
+    scope = Scope(
+        split, fps and float(fps), shard, [as_path("shards", folder) for folder in shards]
+    )
     models, output = _loaded(model), as_path("output", output)
     parts = {track: (one, _opened_for(one, dataset, fps)) for track, one in models.items()}
     if len(parts) > 1:

@@ -13,7 +13,7 @@ from workflow_scripts.engine.runs import Run
 FEATURES_GB = {"50salads": 4.8, "gtea": 0.3, "breakfast": 29}
 KINETICS_GB, OTHER_GB = 6, 0.1
 ARCHIVE_GB, UNPACKED_GB, OTHER_DOWNLOAD_GB = 30.2, 34.1, 0.3
-RUN_GB = 0.025
+RUN_GB = 0.03
 """A C2F-TCN of the default width on I3D features, averaged over fits and pre-trainings."""
 
 

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -57,15 +58,25 @@ def suggest(size: int) -> Callable[[], object]:
     return lambda: _run("suggest", Path(scratch.name, "data"))
 
 
-def report(size: int) -> Callable[[], object]:
-    """Two groups of twenty recordings, each ten minutes at 30 fps."""
-    scratch = TemporaryDirectory()
-    data, labels = Path(scratch.name, "data"), Path(scratch.name, "labels")
+def _two_groups(size: int, folder: Path) -> tuple[Path, Path]:
+    """A dataset and its predictions: twenty recordings to a group, each ten minutes at 30 fps."""
     recordings = [replace(r, fps=30) for r in simulate([18_000] * 40 * size, 1, 5, bout=90)]
     groups = {r.name: {"group": "ab"[i % 2]} for i, r in enumerate(recordings)}
-    write_prepared(data, recordings, Track(class_names(5)), metadata=groups)
-    write_mstcn(labels, recordings, class_names(5))
-    return lambda: _run("report", data, labels / "groundTruth", "-o", f"{scratch.name}/report.html")
+    write_prepared(folder / "data", recordings, Track(class_names(5)), metadata=groups)
+    write_mstcn(folder / "labels", recordings, class_names(5))
+    return folder / "data", folder / "labels/groundTruth"
+
+
+def report(size: int) -> Callable[[], object]:
+    scratch = TemporaryDirectory()
+    study = _two_groups(size, Path(scratch.name))
+    return lambda: _run("report", *study, "-o", f"{scratch.name}/report.html")
+
+
+def check(size: int) -> Callable[[], object]:
+    scratch, numbers = TemporaryDirectory(), count()
+    study = _two_groups(size, Path(scratch.name))
+    return lambda: _run("check", *study, "-o", f"{scratch.name}/{next(numbers)}.csv")
 
 
 def workflow(size: int) -> Callable[[], object]:
@@ -78,7 +89,7 @@ def workflow(size: int) -> Callable[[], object]:
 def cases() -> dict[str, Case]:
     """The workflow's case is there only in a checkout, with Snakemake installed."""
     found: dict[str, Case] = {"start-up": start_up, "score": score, "predict": predict}
-    found |= {"suggest": suggest, "report": report}
+    found |= {"suggest": suggest, "report": report, "check": check}
     if find_spec("snakemake") and Path("Snakefile").exists() and Path("workflow_scripts").exists():
         found["workflow"] = workflow
     return found
