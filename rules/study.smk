@@ -1,12 +1,3 @@
-from workflow_scripts.runners import study
-
-
-def study_markers(wildcards):
-    """Only the driver orders the jobs."""
-    with named_plainly():
-        return study.markers(PLAN.config) if workflow.is_main_process else []
-
-
 if PLAN.config.study:
     with named_plainly():
         ON_GPU = study.reads_video(PLAN.config.study)

@@ -152,7 +152,7 @@ def test_pretraining_lowers_its_loss_and_repeats(pretrain, name, activities):
 def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registry, name, backbone):
     """On the meta device, reading any value or mixing in a host tensor is an error."""
     once = {"classify.iterations": 1, "icc_stages.classify.iterations": 1}
-    changes = {"precision": "fp32", "activities": True, "backbone": backbone}
+    changes = {"precision": "fp32", "activities": True, "backbone": backbone, "earlier_epochs": []}
     corpus, settings = corpus_of(method := registry.find(name), quick, once, changes)
     corpus, context = replace(corpus, device=torch.device("meta")), CollectingContext()
     run_method(method, corpus, {n: dataset.labels(n) for n in LABELLED}, settings, context)

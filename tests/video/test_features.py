@@ -122,7 +122,7 @@ def test_an_edited_video_or_model_is_read_anew(clip, own_model):
 
 def test_a_video_edited_while_it_is_read_is_not_cached(clip, recipe, cache, monkeypatch):
     compute = video._compute
-    monkeypatch.setattr(video, "_compute", lambda p, r: compute(write_clip(p, scenes([9])), r))
+    monkeypatch.setattr(video, "_compute", lambda p, *r: compute(write_clip(p, scenes([9])), *r))
     with pytest.raises(InputError, match="changed while it was read"):
         read_video(clip, recipe)
     assert not list(cache.glob("*"))

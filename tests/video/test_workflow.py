@@ -155,7 +155,7 @@ def test_absent_kinetics_is_listed_with_what_to_put_where():
     make(planner, "table-uboco-4", "figure-uboco-7", "figure-uboco-9")
     assert table(4, "Loss")["BCE"]["Kinetics Res50 F1@0.05"] == "not run"
     notes = Path("results/x/tables/uboco-4.md").read_text(encoding="utf-8")
-    assert "k400_mr345_val_min_change_duration0.3.pkl" in notes
+    assert "k400_val_raw_annotation.pkl" in notes
     assert "under data/kinetics-gebd/videos" in notes
 
 

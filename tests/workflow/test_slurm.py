@@ -157,14 +157,16 @@ def test_a_job_that_comes_back_or_a_silent_slurm_fails_nothing(monkeypatch):
 
     async def poll():
         while answers:
-            async for _ in plugin.Executor.check_active_jobs(None, [Stub(external_jobid="1")]):
+            async for _ in plugin.Executor.check_active_jobs(executor, [Stub(external_jobid="1")]):
                 pass
 
+    executor = Stub(workflow=Stub(executor_settings=Stub(init_seconds_before_status_checks=7)))
     plugin = Stub(query_job_status=query, Executor=Stub(check_active_jobs=check))
     monkeypatch.setattr(slurm_plugin, "time", Stub(monotonic=lambda: 60 * next(minutes)))
     slurm_plugin.fail_lost_jobs(plugin, 30)
     asyncio.run(poll())
     assert states == ["PREEMPTED", "PENDING", None, None, "RUNNING", None, "FAILED"]
+    assert executor.next_seconds_between_status_checks == 7
 
 
 def test_a_study_is_labelled_in_shards_as_predict_would(checkout, submitted, tiny, tmp_path):

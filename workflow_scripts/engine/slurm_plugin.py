@@ -28,6 +28,9 @@ def fail_lost_jobs(plugin: Any, patience_seconds: float) -> None:
         lost_since.update(active)
         async for job in check(executor, jobs):
             yield job
+        if any(lost_since.values()):  # The plugin would wait longer before each further look.
+            interval = executor.workflow.executor_settings.init_seconds_before_status_checks
+            executor.next_seconds_between_status_checks = interval
 
     async def query_and_fail_the_lost(command: str, logger: Any) -> Any:
         states, seconds = await query(command, logger)

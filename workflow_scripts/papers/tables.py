@@ -74,10 +74,11 @@ def build_table(
 def score_table(layout: Layout, results: Results) -> Table:
     """A column for each metric, and the layout's rows for each dataset and fraction."""
     config, probed, lines = results.config, layout.blocks[0][1] is None, []
+    planner = results.planner
     for dataset, fraction in layout.blocks:
         for row in layout.rows:
             cells = [source.cell((dataset, fraction)) for source in row.sources]
-            if not any(map(results.planner.limited_to, cells)):
+            if not any(planner.limited_to(cell) or planner.is_left_out(cell) for cell in cells):
                 share = [] if probed else [f"{fraction}%", results.labelled(cells[0])]
                 labels = [title_of(config, dataset), *share, title_of_row(config, row)]
                 lines.append(
