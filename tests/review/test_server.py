@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import boutline
+from boutline.review import learning
 from boutline.data.study.journal import Journal, Labelling, Naming, Undoing
 from boutline.data.video.frames import pictures
 from boutline.data.video.simulated import write_clip
@@ -136,3 +137,14 @@ def test_bouts_are_exported_with_their_label(study, cli, tmp_path):
     assert len(swatches) == pytest.approx(30 * 5, abs=3)  # three seconds, and half of one around
     assert sum(red > 200 for red, _, _ in swatches) == pytest.approx(30 * 3, abs=2)
     assert "new file" in cli("export", study, "--recording", "pair01", "-o", output)[2]
+
+
+def test_new_labels_interrupt_only_a_long_prediction(monkeypatch):
+    monkeypatch.setattr(learning.Learner, "_attend", lambda self: None)
+    learner, job, stopped = learning.Learner(), learning.Job(None, "t", "forest", {}, 2), []
+    learner.stop = lambda: stopped.append(learner.doing["t"])
+    for doing, patience in (("Training", -1), (learning.PREDICTING, 60), (learning.PREDICTING, -1)):
+        monkeypatch.setattr(learning, "PATIENCE", patience)
+        learner.doing["t"] = doing
+        learner.ask(job)
+    assert stopped == [learning.PREDICTING] and learner._jobs.qsize() == 1

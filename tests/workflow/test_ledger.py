@@ -180,6 +180,7 @@ def test_a_committed_row_is_what_the_code_gives_today(open_benchmark, real_data,
 
 
 def test_the_open_benchmark_gives_icc_as_many_epochs_as_smc_nca(open_benchmark):
+    open_benchmark["variants"]["icc"]["datasets"] = None
     planner = Plan(open_benchmark).planner
     for dataset in ("salads-accel", "rats"):
         ours, icc = (

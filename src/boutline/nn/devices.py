@@ -57,7 +57,9 @@ def repeatable(device: torch.device) -> Iterator[None]:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Within it, torch shares no operation among cores, so their number changes no result."""
-    before = torch.get_num_threads()
+    if (before := torch.get_num_threads()) == 1:  # Setting it empties the cache of kernels.
+        yield
+        return
     torch.set_num_threads(1)
     try:
         yield
