@@ -6,6 +6,7 @@ benchmarks: [sim-a, sim-b, sim-c]
 behaviour: sim-animals
 fractions: [5, 40, 100]
 behaviour_fractions: [10, 100]
+decoded_fractions: [5]
 selections: 2
 curve_points: 4
 threads: 1

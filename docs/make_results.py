@@ -72,16 +72,23 @@ def open_benchmark(**changes: int) -> Results:
 def headline(first: Results) -> dict[str, str]:
     """From the first selection, which every method has."""
 
+    def was_run(dataset: str, row: Row) -> bool:
+        return bool(first.planner.runs(row.cell((dataset, 5))))
+
     def mean(dataset: str, row: Row, metric: str) -> float:
         return first.value((dataset, 5), row, metric).mean
 
     def over_the_best(dataset: str, metric: str) -> str:
-        best = max(BASELINES, key=lambda row: mean(dataset, row, metric))
+        rivals = (row for row in BASELINES if was_run(dataset, row))
+        best = max(rivals, key=lambda row: mean(dataset, row, metric))
         gain = first.value((dataset, 5), Gain(BOUTLINE, best), metric)
         return f"{gain} over {title_of_row(first.config, best)}"
 
     def scores(row: Row) -> list[str]:
-        return [" / ".join(f"{mean(d, row, m):.1f}" for m in METRICS) for d in DATASETS]
+        return [
+            " / ".join(f"{mean(d, row, m):.1f}" for m in METRICS) if was_run(d, row) else "not run"
+            for d in DATASETS
+        ]
 
     def lines(rows: list[Row]) -> list[tuple[str, ...]]:
         return [(title_of_row(first.config, row), *scores(row)) for row in rows]
@@ -104,7 +111,8 @@ def tables(results: Results) -> dict[str, str]:
         runs = [run for each in row.sources for run in results.planner.runs(each.cell(block))]
         if not all(map(results.ledger.find, runs)):
             return ""
-        return str(replace(results.value(block, row, metric), spread=None))
+        value = results.value(block, row, metric)
+        return str(replace(value, spread=None)) if value else ""
 
     def concluded(dataset: str, fraction: int | None, row: Row | Gain) -> list[str]:
         block, focus = (dataset, fraction), FOCUS.get(dataset)

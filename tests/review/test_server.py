@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import boutline
-from boutline.review import learning
 from boutline.data.study.journal import Journal, Labelling, Naming, Undoing
 from boutline.data.video.frames import pictures
 from boutline.data.video.simulated import write_clip
+from boutline.review import learning
 from boutline.review.film import Film
 
 
