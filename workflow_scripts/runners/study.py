@@ -28,7 +28,8 @@ def markers(config: Config) -> list[str]:
     recipe, track = Recipe.parse(card["recipe"]), card.get("track") or None
     files = boutline.open_dataset(study.dataset, recipe, fps=study.fps, track=track).files()
     key = digest(study.fps, [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files])
-    return [(_work(config) / key / f"{i}.json").as_posix() for i in range(study.shards)]
+    folder = _work(config) / key
+    return [(folder / f"{i}.json").as_posix() for i in range(study.shards)]
 
 
 def predict_shard(config: Config, marker: str) -> None:
@@ -44,7 +45,8 @@ def predict_shard(config: Config, marker: str) -> None:
 def gather(config: Config) -> None:
     study = config.study
     assert study
-    shards = [_work(config) / str(number) for number in range(study.shards)]
+    work = _work(config)
+    shards = [work / str(number) for number in range(study.shards)]
     outcome = boutline.predict(
         study.model, study.dataset, study.output, fps=study.fps, shards=shards
     )

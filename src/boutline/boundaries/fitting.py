@@ -18,8 +18,9 @@ from boutline.boundaries.settings import BoundaryMethod, BoundarySettings, Parsi
 from boutline.boundaries.steps import Steps, real_steps, stacked
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
-from boutline.core.progress import note, with_progress
+from boutline.core.progress import note
 from boutline.data.dataset import Dataset
+from boutline.data.reading import read_all
 from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.metrics.boundaries import MIN_AGREEMENT, ROUNDING, Truth, truth_from_labels
@@ -78,9 +79,7 @@ def train(
     if method == "sboco":
         chosen = set(dataset.annotated if labelled is None else labelled)
         names = tuple(name for name in names if name in chosen)
-    recordings = [
-        dataset.read(name, labels=method == "sboco") for name in with_progress(names, "Reading")
-    ]
+    recordings = list(read_all(dataset, names, names if method == "sboco" else ()).values())
     truths = {
         r.name: truth_from_labels(r.labels, r.fps or 1.0)
         for r in recordings

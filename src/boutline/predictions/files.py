@@ -36,8 +36,8 @@ class Files(NamedTuple):
         prediction: Prediction,
         manifest: Manifest,
         source: str,
-        origin: Origin | None = None,
-        doubt: str = "",
+        origin: Origin | None,
+        doubt: str,
     ) -> Self:
         name, classes, fps = prediction.name, prediction.classes, prediction.fps
         bouts = PredictedBouts.of(prediction)

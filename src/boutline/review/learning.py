@@ -192,11 +192,11 @@ class Lesson:
         self.tell("Choosing clips")
         dataset, seconds = self._open(model.card.recipe if model else None), self.job.clip_seconds
         recordings = api.candidates(dataset)
-        self.progress.sample = [dataset.recording_of(each.name) for each in recordings]
-        self.progress.clips = []
+        rates = {dataset.recording_of(each.name): each.source_fps or 1 for each in recordings}
+        self.progress.sample, self.progress.clips = list(rates), []
         for clip in api.clips_of(recordings, dataset, model, seconds, CLIPS):
             views = [name for name in dataset.names if dataset.recording_of(name) == clip.name]
-            fps = dataset.read(views[0], labels=False).source_fps or 1
+            fps = rates[clip.name]
             edges = round(clip.start_s * fps), round(clip.end_s * fps)
             self.progress.clips += [(name, *edges) for name in views]
         self.progress.save(self.folder)

@@ -47,10 +47,8 @@ class Predicted:
         names = tuple(n for n in self.manifest.recordings if not among or n in among)
         if not names:
             return
-        (owners, labels, starts, ends, confidences), classes = (
-            self._table(names),
-            self.manifest.classes,
-        )
+        owners, labels, starts, ends, confidences = self._table(names)
+        classes = self.manifest.classes
         if behaviour is None:
             order = np.lexsort((starts - ends, confidences))
         else:
