@@ -22,10 +22,16 @@ settings:
     { epochs: 15, grid: 12, iterations: 2, batch: 8, rate: 0.005, head_rate: 0.03, factor: 1, head_factor: 1 }
   refine: &refine { epochs: 2, grid: 12, batch: 8 }
   supervised: { epochs: 60, rate: 0.01, batch: 8 }
-  boutline: { updates: 60 }
+  boutline: { updates: 30, channels: 16, layers: [4] }
+  forest: { trees: 20 }
   consistency: { epochs: 8, rate: 0.01 }
   icc: { pretrain: *pretrain }
   icc_stages: { classify: *classify, refine: *refine }
+
+# With more labels an epoch has more updates, so there are fewer epochs.
+at:
+  40: { selections: 1, settings: { classify.epochs: 8, icc_stages.classify.epochs: 8 } }
+  100: { settings: { classify.epochs: 4, icc_stages.classify.epochs: 4, supervised.epochs: 30 } }
 
 datasets:
   sim-a: { title: Simulated A, source: simulated, options: { seed: 1 } }

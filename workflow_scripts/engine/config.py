@@ -66,8 +66,6 @@ class DatasetConfig(Section):
 class Clips(Section):
     """Labels in short clips or single moments from all over the training list."""
 
-    datasets: tuple[Name, ...]
-    """The datasets that it is run on."""
     count: int = Field(ge=2)
     """How many clips are annotated."""
     seconds: float = Field(default=2.0, ge=0)
@@ -212,9 +210,8 @@ class Config(Section):
     @model_validator(mode="after")
     def _datasets_exist(self) -> Self:
         boundaries = (name for name in self.boundaries.datasets if name not in KINETICS)
-        clipped = (name for v in self.variants.values() if v.clips for name in v.clips.datasets)
         chosen = (name for variant in self.variants.values() for name in variant.datasets or ())
-        named = *self.benchmarks, self.behaviour, *self.further, *clipped, *chosen, *boundaries
+        named = *self.benchmarks, self.behaviour, *self.further, *chosen, *boundaries
         for name in filter(None, named):
             if name not in self.datasets:
                 known = [*self.datasets, *KINETICS]

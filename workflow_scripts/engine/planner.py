@@ -1,6 +1,6 @@
 """Planning the runs behind one cell of a table, for both papers."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -48,6 +48,7 @@ class Cell(NamedTuple):
 class Planner:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._resolved: dict[Hashable, MethodSettings] = {}
         self.features, self.runs = cache(self._features), cache(self._runs)
         self.settings, self._tell = cache(self._settings), cache(note)
 
@@ -64,7 +65,11 @@ class Planner:
         return tuple(self._boundary_runs(cell) if cell.boundaries else self._segmentations(cell))
 
     def _settings(self, kind: type[MethodSettings], cell: Cell) -> Any:
-        return resolve_settings(kind, *self._changes(cell))[0]
+        """Most cells share theirs with others, and every job plans them all."""
+        changes = self._changes(cell)
+        if (key := (kind, repr(changes))) not in self._resolved:
+            self._resolved[key] = resolve_settings(kind, *changes)[0]
+        return self._resolved[key]
 
     def _changes(self, cell: Cell) -> tuple[Any, ...]:
         """The preset, and then the changes of the experiment, dataset, variant and fraction."""
@@ -103,8 +108,6 @@ class Planner:
             yield from (self._probe(cell, n, variant.pretraining) for n in dataset.splits)
             return
         clips, fractions = variant.clips, dataset.fractions or [cell.fraction]
-        if clips and cell.dataset not in clips.datasets:
-            return
         if not clips and (self.limited_to(cell) or cell.fraction not in fractions):
             return
 
@@ -117,7 +120,7 @@ class Planner:
             revisions |= (
                 {} if variant.method == "boutline" else {"trials": decoding.TRIALS_REVISION}
             )
-        asked = {"clips": clips.model_dump(exclude={"datasets"})} if clips else {}
+        asked = {"clips": clips.model_dump()} if clips else {}
         revisions |= {"clips": CLIPS_REVISION} if clips else {}
         for split in dataset.splits:
             needs = (self._probe(cell, split, method.pretraining),) if method.pretraining else ()

@@ -25,10 +25,16 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"damaged JSON ({error.msg})", path, error.lineno) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError("damaged JSON (a number or a nesting has no end)", path) from error
 
 
 def real_path(path: Path) -> Path:

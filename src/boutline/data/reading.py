@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -58,8 +58,11 @@ def read_sample(
 
 
 def memory_of(recording: Recording) -> int:
-    """Features that are mapped from their file take none."""
-    return 0 if isinstance(recording.features, np.memmap) else recording.features.nbytes
+    """Features that are mapped from their file count for an eighth, as the disk holds them."""
+    features: Any = recording.features
+    while features is not None and not isinstance(features, np.memmap):
+        features = getattr(features, "base", None)
+    return recording.features.nbytes // (1 if features is None else 8)
 
 
 def _read(

@@ -98,3 +98,9 @@ def keep_freed_memory() -> None:
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(trim_threshold, 2**29)
         ctypes.CDLL(None).mallopt(mmap_threshold, 2**25)
+
+
+def release_freed_memory() -> None:
+    """Have glibc hand back what parsing a large file has left in its heaps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

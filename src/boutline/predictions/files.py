@@ -65,9 +65,7 @@ class Files(NamedTuple):
     @classmethod
     def copied(cls, receipt: Receipt) -> Self:
         notes = receipt.read(Notes)
-        receipt.check(notes.files)
-        contents = {name: (receipt.folder / name).read_bytes() for name in notes.files}
-        return cls(contents, notes.bouts, notes.source, notes.origin, notes.doubt)
+        return cls(receipt.contents(), notes.bouts, notes.source, notes.origin, notes.doubt)
 
     def write(self, receipt: Receipt) -> None:
         origin = self.origin and self.origin.model_dump()

@@ -8,7 +8,7 @@ from boutline.core.errors import InputError
 from boutline.core.files import exclusive, real_path, write_json
 from boutline.core.progress import note
 from boutline.core.track_folders import list_tracks, track_folders
-from boutline.predictions.bouts import BoutRow, bout_tables
+from boutline.predictions.bout_tables import Listing, bout_tables
 from boutline.predictions.files import Files, Notes
 from boutline.predictions.labels import predicted_file
 from boutline.predictions.manifest import Entry, Manifest, read_manifest
@@ -22,7 +22,7 @@ class PredictionFolder:
         self.path, self.manifest = path, manifest
         self.tables = Receipt(path, "tables")
         self.started = False
-        self.rows: list[BoutRow] = []
+        self.listings: list[Listing] = []
         """Every bout in the folder, once it is finished."""
         earlier = read_manifest(path)
         self.same_model = earlier is not None and earlier.model == manifest.model
@@ -81,12 +81,14 @@ class PredictionFolder:
         if not self.same_model:
             return {}
         entries = {}
-        self.rows = []
+        self.listings = []
         for name in dict.fromkeys([*order, *self.names()]):
             if (receipt := self._receipt(name)).is_complete():
                 notes = receipt.read(Notes)
                 found = notes.bouts
-                self.rows += found.rows(*self.manifest.parted(name), self.manifest.classes)
+                self.listings.append(
+                    Listing.of(found, *self.manifest.parted(name), self.manifest.classes)
+                )
                 digest = notes.files.get(f"{name}.txt", "")
                 entries[name] = Entry(
                     frames=found.ends[-1],
@@ -95,7 +97,7 @@ class PredictionFolder:
                     origin=notes.origin,
                     doubt=notes.doubt,
                 )
-        self.tables.write(bout_tables(self.rows))
+        self.tables.write(bout_tables(self.listings))
         self.manifest.model_copy(update={"finished": True, "recordings": entries}).write(self.path)
         return entries
 

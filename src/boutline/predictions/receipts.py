@@ -60,11 +60,21 @@ class Receipt:
         """Refuse if any of these files is there and is not as we wrote it."""
         written = self.files()
         for name in names:
-            path = self.folder / name
-            if path.exists() and digest(path.read_bytes()) != written.get(name):
-                why = "has been edited" if name in written else "was not written by Boutline"
-                cause = f"this file {why}, so it is kept. Move it away, or choose a new -o."
-                raise InputError(cause, path)
+            if (self.folder / name).exists():
+                self._read_if_ours(name, written)
+
+    def contents(self) -> dict[str, bytes]:
+        """Its files, which must be as we wrote them."""
+        written = self.files()
+        return {name: self._read_if_ours(name, written) for name in written}
+
+    def _read_if_ours(self, name: str, written: Mapping[str, str]) -> bytes:
+        content = (self.folder / name).read_bytes()
+        if digest(content) != written.get(name):
+            why = "has been edited" if name in written else "was not written by Boutline"
+            cause = f"this file {why}, so it is kept. Move it away, or choose a new -o."
+            raise InputError(cause, self.folder / name)
+        return content
 
     def remove(self) -> None:
         files = self.files()

@@ -1,5 +1,6 @@
 """Csv files that a spreadsheet opens as they were meant."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Sequence
@@ -17,16 +18,17 @@ def as_text(cell: str) -> str:
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]] = ()) -> bytes:
     """A table whose strings stay text. None and NaN are empty cells."""
-    buffer = io.StringIO()
+    buffer = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(map(as_text, header))
     writer.writerows(
         [as_text(cell) if isinstance(cell, str) else cell if cell == cell else None for cell in row]
         for row in rows
     )
-    text = buffer.getvalue()
+    buffer.flush()
+    table = content.getvalue()
     # Excel reads other letters as UTF-8 only after a byte order mark.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    return table if table.isascii() else codecs.BOM_UTF8 + table
 
 
 def probability_csv(probabilities: Array, classes: Sequence[str]) -> bytes:

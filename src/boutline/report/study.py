@@ -37,6 +37,18 @@ class Answer(NamedTuple):
     """The time that it stands for."""
 
 
+class KeptAsRuns:
+    """A field of labels that takes the memory of its bouts, rather than that of its frames."""
+
+    def __set__(self, session: "Session", labels: Labels) -> None:
+        starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
+        vars(session)["runs"] = labels[starts], np.diff(np.r_[starts, len(labels)]).astype(np.int32)
+
+    def __get__(self, session: "Session", owner: type) -> Labels:
+        labels: Labels = np.repeat(*vars(session)["runs"])
+        return labels
+
+
 @dataclass(frozen=True, eq=False)
 class Session:
     """One recording."""
@@ -63,7 +75,7 @@ class Session:
         """Frames per unit of time: the second, or else the frame."""
         return self.fps or 1.0
 
-    @cached_property
+    @property
     def untracked(self) -> Array:
         """(frames,): where a prediction has no behaviour, as the animals could not be seen."""
         lost: Array = (self.labels == UNANNOTATED) & (self.source != ANNOTATED)
@@ -73,6 +85,9 @@ class Session:
     def observed(self) -> float:
         """The time that is tracked."""
         return np.count_nonzero(~self.untracked) / self.rate
+
+
+setattr(Session, "labels", KeptAsRuns())  # noqa: B010 (to its users it is an array)
 
 
 @dataclass(frozen=True, eq=False)

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 
 CLIPS = 100
 """This many are suggested at a time."""
+QUICK_METHOD, QUICK_SETTINGS = "forest", {"forest.trees": 50, "forest.spans": [1, 5]}
+"""A model that takes seconds chooses the clips until the one that was asked for is trained."""
 PREDICTING, PATIENCE = "Predicting", 60
 """After this many seconds of predicting a large study, new labels come first."""
 
@@ -170,6 +172,9 @@ class Lesson:
             self.tell("Estimating the error")
 
         self.tell("Training")
+        if job.method != QUICK_METHOD:
+            self._suggest(Segmenter(QUICK_METHOD, QUICK_SETTINGS).fit_dataset(dataset).model_)
+            self.tell("Training")
         segmenter = Segmenter(job.method, job.settings, estimate=True)
         model = segmenter.fit_dataset(dataset, before_estimate=fitted).model_
         model.save(self.folder / "model")

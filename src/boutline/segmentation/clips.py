@@ -12,7 +12,6 @@ from scipy.spatial.distance import cdist
 from boutline.core.arrays import Array, resample
 from boutline.core.errors import InputError
 from boutline.core.parallel import in_parallel
-from boutline.core.progress import with_progress
 from boutline.data.dataset import Dataset
 from boutline.data.formats.annotation import within
 from boutline.data.labels import UNANNOTATED
@@ -165,8 +164,8 @@ def _describe(slots: Sequence[Slots], dataset: Dataset) -> tuple[Array, Array]:
 def _doubts(slots: Sequence[Slots], model: Model) -> tuple[Array, Array]:
     """Each slot's mean votes, and how torn they are over the root of their leader's share."""
     votes, torn, time = [], [], np.ones(len(model.card.classes))
-    predicted = in_parallel(model.predict_steps, [each.recording for each in slots])
-    for each, steps in zip(slots, with_progress(predicted, "Predicting", len(slots)), strict=True):
+    predicted = model.predict_each([each.recording for each in slots])
+    for each, steps in zip(slots, predicted, strict=True):
         found = steps.probabilities
         ranked, leads = (
             np.sort(np.pad(found, ((0, 0), (1, 0))), 1),

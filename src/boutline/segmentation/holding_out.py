@@ -6,17 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from boutline.core.arrays import resample
-from boutline.core.parallel import in_parallel
 from boutline.core.progress import note
 from boutline.data.dataset import Dataset
 from boutline.data.labels import UNANNOTATED, Labels, are_clips
 from boutline.data.recording import Recording
 from boutline.metrics.estimate import Estimate, estimate_from, folds
 from boutline.metrics.representative import Tested, representative_estimate
-from boutline.nn.devices import one_thread
 from boutline.segmentation.decoding.trials import thirds
 from boutline.segmentation.fitting import Fitter
-from boutline.segmentation.model import Model, StepPrediction
+from boutline.segmentation.model import StepPrediction
 
 MOST_OTHERS = 100
 """This many unannotated recordings at most are predicted, to see what the study is like."""
@@ -51,7 +49,8 @@ def estimate_error(
         note(f"Error estimate {number + 1} of {len(parts)}: holding out {what}.")
         model, found = fitter.fit(taught, checkpoints), {}
         asked = [recordings[name] for name in (*held, *others[number :: len(parts)])]
-        for recording, steps in zip(asked, _predicted(model, asked, fitter), strict=True):
+        predicted = model.predict_each(asked, fitter.corpus.features)
+        for recording, steps in zip(asked, predicted, strict=True):
             name = recording.name
             truth = dataset.labels(name) if name in held else None
             truth = np.full(recording.frames, UNANNOTATED) if truth is None else truth
@@ -74,9 +73,3 @@ def estimate_error(
         return plain, kept
     weighted = representative_estimate(tested, track.classes)
     return weighted.model_copy(update={"overall": plain.overall | weighted.overall}), kept
-
-
-@one_thread()
-def _predicted(model: Model, recordings: list[Recording], fitter: Fitter) -> list[StepPrediction]:
-    features = fitter.corpus.features
-    return list(in_parallel(lambda r: model.predict_steps(r, features[r.name]), recordings))

@@ -1,7 +1,7 @@
 """A trained segmentation model: predicting with it, saving it and loading it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -15,11 +15,13 @@ from boutline.core.arrays import Array, resample
 from boutline.core.errors import InputError
 from boutline.core.files import atomic_folder
 from boutline.core.model_folder import CARD, WEIGHTS, check_destination, load_model, save_model
+from boutline.core.parallel import in_parallel
+from boutline.core.progress import with_progress
 from boutline.core.track_folders import list_tracks
 from boutline.data.labels import Labels
 from boutline.data.prediction import Prediction
 from boutline.data.recording import Recording
-from boutline.nn.devices import choose_device
+from boutline.nn.devices import choose_device, one_thread
 from boutline.segmentation.card import Card
 from boutline.segmentation.corpus import Normaliser
 from boutline.segmentation.decoding.decoder import BoutDecoder
@@ -62,6 +64,14 @@ class Model:
         known = self.familiar or (of_all if card.settings.get("standardise") else None)
         return known.doubt(recording) if known else ""
 
+    def standardised(self, recording: Recording) -> Tensor:
+        """The features as the predictor takes them."""
+        card = self.card
+        if (width := recording.features.shape[1]) != card.recipe.width:
+            cause = f"it has {width} features; the model takes {card.recipe.width}"
+            raise InputError(cause, recording.name)
+        return Normaliser(np.array(card.mean), np.array(card.scale))(recording.features)
+
     def predict(self, recording: Recording, standardised: Tensor | None = None) -> Prediction:
         """Labels and probabilities for each source frame. A corpus can supply `standardised`."""
         steps = self.predict_steps(recording, standardised)
@@ -75,11 +85,8 @@ class Model:
         if not isinstance(recording, Recording):
             wanted = "a recording that a dataset has read (arrays go to `Segmenter.predict`)"
             raise wrong_type("recording", wanted, recording)
-        if (width := recording.features.shape[1]) != card.recipe.width:
-            cause = f"it has {width} features; the model takes {card.recipe.width}"
-            raise InputError(cause, recording.name)
         if standardised is None:
-            standardised = Normaliser(np.array(card.mean), np.array(card.scale))(recording.features)
+            standardised = self.standardised(recording)
 
         votes = self.predictor.probabilities(standardised, card.window).cpu().numpy()
         # A predictor votes on each row or on each step, and the decoder counts in steps.
@@ -96,6 +103,15 @@ class Model:
         frames = np.bincount(step_of_frame, minlength=len(votes))
         fps = np.array([recording.source_fps] if recording.fps else [], float)
         return StepPrediction(labels.astype(np.int16), votes, frames, fps)
+
+    @one_thread()
+    def predict_each(
+        self, recordings: Sequence[Recording], standardised: Mapping[str, Tensor] | None = None
+    ) -> list[StepPrediction]:
+        """`predict_steps` for many recordings, side by side."""
+        ready = standardised or {}
+        found = in_parallel(lambda r: self.predict_steps(r, ready.get(r.name)), recordings)
+        return list(with_progress(found, "Predicting", len(recordings)))
 
     def predict_held_out(self, name: str) -> Prediction:
         """The prediction for a labelled recording by a model that never saw its labels."""

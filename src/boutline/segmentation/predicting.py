@@ -1,8 +1,10 @@
 """Label a dataset's recordings with a model, into a folder."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -11,10 +13,10 @@ from boutline.core.errors import InputError
 from boutline.core.parallel import in_parallel
 from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
-from boutline.data.reading import each_recording
+from boutline.data.reading import LARGE_FILE, each_recording
 from boutline.data.recording import Recording
-from boutline.nn.devices import one_thread
-from boutline.predictions.bouts import BoutRow, bout_tables
+from boutline.nn.devices import one_thread, release_freed_memory
+from boutline.predictions.bout_tables import Listing, bout_tables
 from boutline.predictions.files import Files, Notes
 from boutline.predictions.folder import PredictionFolder, claimed, made_in
 from boutline.predictions.manifest import Manifest
@@ -60,16 +62,13 @@ def predict_tracks(
     models: Mapping[str, tuple[Model, Dataset]], folder: Path, scope: Scope
 ) -> Outcome:
     """Each track into a folder of its own, and the bouts of all into one pair of tables."""
-    outcome, rows = Outcome(), []
+    outcome, listings = Outcome(), defaultdict[str, list[Listing]](list)
     with claimed(folder, models):
         for track, (model, dataset) in models.items():
             within = replace(scope, shards=[shard / track for shard in scope.shards])
-            found = _predict(model, dataset, folder / track, within, outcome)
-            rows += [row._replace(track=track) for row in found]
-        order = {name: i for i, name in enumerate(dict.fromkeys(row.recording for row in rows))}
-        Receipt(folder, "tables").write(
-            bout_tables(sorted(rows, key=lambda row: order[row.recording]))
-        )
+            for found in _predict(model, dataset, folder / track, within, outcome):
+                listings[found.recording].append(found._replace(track=track))
+        Receipt(folder, "tables").write(bout_tables([*chain(*listings.values())]))
     outcome.predicted = list(dict.fromkeys(outcome.predicted))
     outcome.unchanged = [n for n in dict.fromkeys(outcome.unchanged) if n not in outcome.predicted]
     return outcome
@@ -95,7 +94,7 @@ class Labelled(NamedTuple):
 
 def _predict(
     model: Model, dataset: Dataset, folder: Path, scope: Scope, outcome: Outcome
-) -> list[BoutRow]:
+) -> list[Listing]:
     """Adds to `outcome`, and gives the bouts that the folder then holds."""
     names, card = scope.names(dataset), model.card
     manifest = Manifest(
@@ -124,8 +123,13 @@ def _predict(
             found = Labelled(about[2], 100 * float(recording.untracked.mean()))
             if output.has(name, *about):
                 return found
-            prediction = model.predict(recording)
-            del recording
+            if recording.features.nbytes > LARGE_FILE / 2:
+                release_freed_memory()
+            standardised = model.standardised(recording)
+            # A long recording's features need not stay in memory in both forms.
+            recording = replace(recording, features=standardised.numpy())
+            prediction = model.predict(recording, standardised)
+            del recording, standardised
             return found._replace(files=Files.of(prediction, manifest, *about))
         except InputError as error:
             return error
@@ -145,7 +149,7 @@ def _predict(
         note(f"Earlier predictions by this model remain for: {', '.join(earlier)}.")
     if not all(entry.fps for entry in entries.values()):
         note("With no frame rate, there are no seconds and no BORIS or ELAN files. Give --fps.")
-    return output.rows
+    return output.listings
 
 
 def _enter(

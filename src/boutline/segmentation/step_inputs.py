@@ -1,6 +1,6 @@
 """Describing each step by the mean of its rows, and by the log of their mean change."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import torch
@@ -12,7 +12,7 @@ WIDEST, COMPONENTS = 512, 256
 """Features wider than the first number are reduced to the second by PCA."""
 SAMPLE = 8192
 """The PCA and the scales are taken from about this many rows, or steps."""
-BLOCK = 1 << 14
+BLOCK = 1 << 12
 """Rows held in single precision at a time."""
 
 
@@ -36,7 +36,7 @@ class StepInputs:
                 _, sizes, basis = torch.pca_lowrank(rows, min(COMPONENTS, len(rows)), niter=3)
             sizes = (sizes / sizes.square().mean().sqrt().clamp_min(1e-6)).repeat(2)
         basis = basis.contiguous()
-        each = in_parallel(lambda x: torch.cat(list(_blocks(x, basis, window))), features.values())
+        each = in_parallel(lambda x: _steps(x, basis, window), features.values())
         steps = dict(zip(features, each, strict=True))
         sample = _halved(_sample(steps.values())).float()
         inputs = cls(basis, sample.mean(0), sizes / sample.std(0, correction=0).clamp_min(0.05))
@@ -46,7 +46,7 @@ class StepInputs:
 
     def __call__(self, features: Tensor, window: int) -> Tensor:
         """(steps, 2 × dim) in half precision, on the host, from (rows, dim) `features`."""
-        return torch.cat([self._scaled(block) for block in _blocks(features, self.basis, window)])
+        return _steps(features, self.basis, window, self._scaled)
 
     def rows(self, features: Tensor) -> Tensor:
         """(rows, dim) in half precision: each row as it is, or its principal components."""
@@ -59,16 +59,26 @@ class StepInputs:
         return _halved((steps - self.centre) * self.scale)
 
 
-def _blocks(features: Tensor, basis: Tensor, window: int) -> Iterator[Tensor]:
-    """The unscaled steps of one recording, some thousands at a time."""
+def _steps(
+    features: Tensor, basis: Tensor, window: int, finish: Callable[[Tensor], Tensor] = lambda x: x
+) -> Tensor:
+    """The unscaled steps of one recording, made and `finish`ed some hundreds at a time."""
     size = window * max(1, BLOCK // window)
-    for start in range(0, len(features), size):
+
+    def block(start: int) -> Tensor:
         x = features[max(start - 1, 0) : start + size].cpu().float()
         x = x @ basis if len(basis) else x
         x = x if start else torch.cat([x[:1], x])
-        both = torch.cat([x[1:], x.diff(dim=0).abs()], 1).T[None]
-        mean, change = torch.avg_pool1d(both, window, ceil_mode=True)[0].T.chunk(2, 1)
-        yield torch.cat([mean, (change + 0.05).log()], 1)
+        mean, change = (mean_pool(each, window) for each in (x[1:], x.diff(dim=0).abs_()))
+        return finish(torch.cat([mean, (change + 0.05).log()], 1))
+
+    return torch.cat(list(in_parallel(block, range(0, len(features), size))))
+
+
+def mean_pool(x: Tensor, window: int) -> Tensor:
+    """(steps, dim): the mean of each `window` rows, and of those left at the end."""
+    image = x[None, None].permute(0, 3, 1, 2)  # Channels that come last are pooled far faster.
+    return torch.nn.functional.avg_pool2d(image, (1, window), ceil_mode=True)[0, :, 0].T
 
 
 def _halved(values: Tensor) -> Tensor:

@@ -68,13 +68,16 @@ def _conclusions(config: Config) -> Iterator[Layout]:
     yield Layout("boutline-conclusions", title, blocks, [*BASELINES, BOUTLINE])
 
     clips = {name: variant.clips for name, variant in config.variants.items() if variant.clips}
+    used = {name: config.variants[name].datasets or config.benchmarks for name in clips}
     gains = [
         Gain(Row(name), Row(base), f"{title_of_row(config, Row(name))} − random")
         for name, ours in clips.items()
         for base, theirs in clips.items()
-        if name != base and theirs == ours.model_copy(update={"choice": "random"})
+        if name != base
+        and theirs == ours.model_copy(update={"choice": "random"})
+        and used[name] == used[base]
     ]
-    blocks = probed(dataset for each in clips.values() for dataset in each.datasets)
+    blocks = probed(dataset for names in used.values() for dataset in names)
     title = "What a study would conclude from clips and single moments"
     yield Layout("boutline-clips", title, blocks, [*map(Row, clips), *gains])
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError
+from boutline.core.files import parse_json
 from boutline.data.formats.annotation import FIXED_DATE, Annotation, Bout, Interval, Unit
 from boutline.data.formats.events import Event, Unclosed, join_events
 from boutline.data.formats.table import Rows, Table, is_number, key, open_text, text
@@ -60,11 +61,8 @@ def read_boris(table: Table, unclosed: Unclosed) -> list[Annotation] | None:
 
 def read_project(path: Path, unclosed: Unclosed) -> list[Annotation]:
     """The observations in a .boris file, gzipped or not."""
-    try:
-        with open_text(path) as stream:
-            project = json.load(stream)
-    except json.JSONDecodeError as error:
-        raise InputError(f"damaged JSON ({error.msg})", path, error.lineno) from error
+    with open_text(path) as stream:
+        project = parse_json(stream.read(), path)
     try:
         ethogram = project["behaviors_conf"].values()
         points = {entry["code"] for entry in ethogram if "point" in entry["type"].lower()}

@@ -19,7 +19,7 @@ def open_array(path: Path, ndim: int = 2) -> Array:
         array = np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise InputError(error.strerror or str(error), path) from error
-    except (ValueError, EOFError) as error:
+    except Exception as error:  # numpy passes on whatever Python's parser makes of the header
         raise InputError(f"not a whole .npy array of numbers ({error})", path) from error
     if array.dtype.kind not in "fiub" or array.ndim != ndim or not array.size:
         found = f"{array.dtype} of shape {array.shape}"

@@ -28,7 +28,7 @@ BLOCK = 1 << 21
 """Cells of a binary table that are handled at a time."""
 CHUNK = 1 << 23
 """Characters of a text table that are parsed at a time."""
-NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+]?(?:\d++(?:[.,]\d*+)?|[.,]\d+)(?:[eE][-+]?\d+)?")
 GZIP = b"\x1f\x8b"
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 

@@ -24,6 +24,8 @@ SAMPLE = 20_000
 """Rows from which a body's length is taken."""
 BLOCK = 1 << 20
 """Points handled at a time."""
+MOST_IN_FULL = 1 << 25
+"""A recording with more feature values than this keeps them in half precision, as models do."""
 NEAR = 0.05
 """Added to a distance, in body lengths, before its logarithm is taken."""
 SLOW = 0.1
@@ -51,7 +53,7 @@ class Scene(NamedTuple):
 
 
 def pose_features(points: Array, rows: int, seconds: float, recipe: PoseRecipe) -> Array:
-    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) float32."""
+    """(frames, animals, parts) complex points that last `seconds`, as (rows, width) features."""
     return features_of(scene_of(points, rows, recipe), seconds, recipe)
 
 
@@ -80,8 +82,8 @@ def scene_of(
 @np.errstate(all="ignore")
 def features_of(scene: Scene, seconds: float, recipe: PoseRecipe, focal: int = 0) -> Array:
     """If the recipe has subjects, the features are from the point of view of the animal `focal`."""
-    rows = scene.paths.shape[2]
-    features = np.empty((pose_width(recipe), rows), np.float32)
+    width, rows = pose_width(recipe), scene.paths.shape[2]
+    features = np.empty((width, rows), np.float32 if width * rows <= MOST_IN_FULL else np.float16)
     for i, column in enumerate(_columns(scene, rows / seconds, recipe, focal)):
         features[i] = column
     return features.T

@@ -180,7 +180,7 @@ def is_named(recording: str, pattern: str) -> bool:
 
 def natural(name: object) -> list[Any]:
     """A sorting key under which 2 comes before 10."""
-    return [int(s) if i % 2 else s for i, s in enumerate(re.split(r"(\d+)", str(name)))]
+    return [int(s) if i % 2 else s for i, s in enumerate(re.split(r"(\d{1,100})", str(name)))]
 
 
 def matching(pattern: str, root: Path) -> list[Path]:

@@ -22,7 +22,7 @@ from boutline.segmentation.methods.boutline import BoutlineSettings
 from boutline.segmentation.methods.boutline.committee import Committee
 from boutline.segmentation.methods.boutline.network import Crops, Dilated, Lesson, crop_stage
 from boutline.segmentation.methods.forest.trees import Trees, grow_trees
-from boutline.segmentation.step_inputs import StepInputs
+from boutline.segmentation.step_inputs import StepInputs, mean_pool
 
 FEW_STEPS = 1500
 """Beyond this many labelled steps, the networks train for longer."""
@@ -104,9 +104,8 @@ class School:
 
     def lasting_votes(self, committee: Committee, name: str) -> tuple[Tensor | None, Tensor]:
         """(steps, classes) from the trees and from the close-up, which learn no guessed label."""
-        close = committee.ask_close_up(self.corpus.features[name]).T[None]
-        pooled = torch.avg_pool1d(close, self.corpus.window, ceil_mode=True)[0].T
-        return committee.ask_trees(self.steps[name]), pooled
+        close = committee.ask_close_up(self.corpus.features[name])
+        return committee.ask_trees(self.steps[name]), mean_pool(close, self.corpus.window)
 
     def _members(self, course: Course) -> list[Task]:
         """The trees, the close-up and the networks that see the context.

@@ -19,4 +19,4 @@ class ForestSettings(MethodSettings):
     forest: Forest = Forest()
 
 
-METHOD: Method = Method(ForestSettings, on_use(f"{__name__}.trees:fit"), REVISION)
+METHOD: Method = Method(ForestSettings, on_use(f"{__name__}.trees:fit"), REVISION, samples=True)

@@ -1,7 +1,8 @@
 """A forest on window statistics, held as plain arrays so that saving it needs no pickle."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.methods.forest import Forest, ForestSettings
 
-ROWS = 8192
+ROWS = 1024
 """Steps sent down the trees at a time."""
 LEVELS = 4
 """The steps that have reached their leaves are set aside after every so many levels."""
@@ -39,12 +40,11 @@ def window_statistics(features: Tensor, window: int, spans: Sequence[int]) -> Ar
     return np.hstack(columns)
 
 
-def _blocks(features: Tensor, window: int, spans: Sequence[int]) -> Iterator[Array]:
-    """The statistics of `ROWS` steps at a time, so that memory does not grow with a recording."""
-    for start in range(0, -(-len(features) // window), ROWS):
-        before = min(start, max(spans))
-        part = features[(start - before) * window : (start + ROWS + max(spans)) * window]
-        yield window_statistics(part, window, spans)[before : before + ROWS]
+def _block(features: Tensor, window: int, spans: Sequence[int], start: int) -> Array:
+    """The statistics of `ROWS` steps from `start`. Memory does not grow with a recording."""
+    before = min(start, max(spans))
+    part = features[(start - before) * window : (start + ROWS + max(spans)) * window]
+    return window_statistics(part, window, spans)[before : before + ROWS]
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,10 @@ class Trees:
         return cls({key: weights[key].numpy() for key in keys})
 
     def probabilities(self, features: Tensor, window: int) -> Tensor:
-        blocks = _blocks(features, window, self.arrays["spans"].tolist())
-        return torch.from_numpy(np.vstack(list(in_parallel(self._vote, blocks))))
+        block = partial(_block, features, window, self.arrays["spans"].tolist())
+        starts = range(0, -(-len(features) // window), ROWS)
+        votes = in_parallel(lambda start: self._vote(block(start)), starts)
+        return torch.from_numpy(np.vstack(list(votes)))
 
     def _vote(self, x: Array) -> Array:
         column, threshold, children = (self.arrays[k] for k in ("column", "threshold", "children"))
@@ -112,9 +114,11 @@ def grow_trees(
     rows = {name: chosen[::stride] for name, chosen in rows.items()}
     y = np.concatenate([labels[name][chosen] for name, chosen in rows.items()])
     parts = [
-        x[chosen[chosen // ROWS == number] % ROWS]
+        _block(features[name], window, settings.spans, number * ROWS)[
+            chosen[chosen // ROWS == number] % ROWS
+        ]
         for name, chosen in rows.items()
-        for number, x in enumerate(_blocks(features[name], window, settings.spans))
+        for number in np.unique(chosen // ROWS)
     ]
     by_column = np.empty((len(y), parts[0].shape[1]), np.float32, order="F")  # as splits read it
     forest = ExtraTreesClassifier(
