@@ -8,16 +8,17 @@ fractions: [5, 40, 100]
 behaviour_fractions: [10, 100]
 decoded_fractions: [5]
 selections: 2
-curve_points: 4
+curve_points: 3
 threads: 1
 job_per_dataset: true
 
 settings:
   width: 16
   window: 4
+  earlier_epochs: [0.5]
   sampling: { clusters: 8 }
   # These stages are a few dozen updates long, so their rates are high and constant.
-  pretrain: &pretrain { epochs: 12, grid: 12, batch: 8, rate: 0.01 }
+  pretrain: &pretrain { epochs: 8, grid: 12, batch: 8, rate: 0.01 }
   classify: &classify
     { epochs: 15, grid: 12, iterations: 2, batch: 8, rate: 0.005, head_rate: 0.03, factor: 1, head_factor: 1 }
   refine: &refine { epochs: 2, grid: 12, batch: 8 }

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from boutline.nn import winograd
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.backbones.c2f_tcn import C2fTcn
 from boutline.nn.backbones.ms_tcn import MsTcn
@@ -91,6 +92,31 @@ def test_packed_network_matches_plain_one_in_value_and_gradient(training):
         torch.autograd.grad(o, list(net.parameters()), directions) for o in (packed, plain)
     ]
     torch.testing.assert_close(*gradients, rtol=1e-5, atol=1e-5)
+
+
+@given(lengths, st.integers(0, 20))
+def test_tiles_give_the_plain_convolution_in_value_and_gradient(sizes, spare):
+    torch.manual_seed(0)
+    packing = Packing(sizes, CPU, sum(sizes) + spare)
+    x, weight = (torch.randn(n, 5, requires_grad=True) for n in (packing.rows, 3 * 4))
+    tiled = upload(winograd.Tiles.of(packing), CPU).convolve(x, weight)
+    videos = x.tensor_split(np.flatnonzero(packing.time == 0)[1:].tolist())
+    plain = torch.cat([convolve(video.T[None], weight)[0].T for video in videos])
+    direction = torch.randn_like(plain)
+    found = [(y, *torch.autograd.grad(y, [x, weight], direction)) for y in (tiled, plain)]
+    torch.testing.assert_close(*found, rtol=1e-4, atol=2e-4)
+
+
+def test_a_wide_network_scores_alike_with_tiles_and_without(monkeypatch):
+    torch.manual_seed(0)
+    net, x, found = C2fTcn(5, 256, 3).eval(), torch.randn(1100, 5), []
+    for onednn in (False, True):
+        monkeypatch.setattr(winograd, "ONEDNN", onednn)
+        levels = net.encode(x, Packing([1000, 100], CPU))
+        tiled = [isinstance(taps, winograd.Tiles) for taps in levels.tables.taps]
+        assert tiled == [not onednn] * 2 + [False] * 5
+        found.append(net.represent(levels))
+    torch.testing.assert_close(*found)
 
 
 def test_packed_ms_tcn_matches_plain_convolutions_in_scores_loss_and_gradient():

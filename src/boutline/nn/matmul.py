@@ -11,10 +11,11 @@ from boutline.nn.devices import autocast_format
 
 ONEDNN = (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
-"""MKL leaves an AMD's AVX-512 unused, and oneDNN does not. With only AVX2, MKL is the faster."""
+"""MKL leaves an AMD's AVX-512, which always comes with bf16, unused. Elsewhere it is faster."""
 LARGE = 1 << 22
 """Multiplications from which a product repays a kernel compiled for its shape."""
 

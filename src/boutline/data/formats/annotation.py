@@ -119,8 +119,8 @@ class Annotation:
 
 
 def to_frame(position: float) -> int:
-    """The nearest boundary between frames."""
-    return int(position + 0.5)
+    """The nearest boundary between frames. An absurd time stays past every recording's end."""
+    return int(min(position + 0.5, 1e18))
 
 
 def within(labels: Labels, stretches: Sequence[tuple[float, float]], fps: float) -> Labels:

@@ -1,6 +1,7 @@
 """C2F-TCN (Singhania, Rahaman and Yao): a 1-D U-Net whose six decoder levels vote."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,15 +15,18 @@ from boutline.nn.devices import without_autocast
 from boutline.nn.lookups import Lookup, convolve, maximum
 from boutline.nn.matmul import lowered, uniform
 from boutline.nn.packing import Packing
+from boutline.nn.winograd import Tiles
 
 LEVELS = 6
 PYRAMID = (2, 3, 5, 6)
+
+Taps = Lookup | Tiles
 
 
 class Tables(NamedTuple):
     """Every look-up of one pass. The lists begin at the finest level."""
 
-    taps: list[Lookup]
+    taps: list[Taps]
     pairs: list[Lookup]
     """The two rows that each row of the next level pools."""
     upsampling: list[Lookup]
@@ -34,7 +38,7 @@ class Tables(NamedTuple):
     weights: Any
 
 
-def tables_of(top: Packing) -> Tables:
+def tables_of(top: Packing, width: int) -> Tables:
     levels = [top, *(top.coarser(2**level) for level in range(1, LEVELS + 1))]
     bottom, longest = levels[-1], np.arange(max(PYRAMID))
     pools = {size: bottom.coarser(size) for size in PYRAMID}
@@ -43,7 +47,7 @@ def tables_of(top: Packing) -> Tables:
     ]
     rows, weights = (x.swapaxes(0, 1).reshape(-1, 2) for x in _interpolation(pools, bottom))
     return Tables(
-        [level.taps() for level in levels],
+        [Tiles.of(level) if Tiles.suit(level, width) else level.taps() for level in levels],
         [Lookup.copying(a.windows(b, np.arange(2), 2), a.rows) for a, b in pairwise(levels)],
         [Lookup.of(*b.between(a, 2), b.rows) for a, b in pairwise(levels)],
         Lookup.copying(np.vstack(windows), bottom.rows),
@@ -73,9 +77,9 @@ class Layer(nn.Module):
         self.register_buffer("mean", torch.zeros(outputs))
         self.register_buffer("variance", torch.ones(outputs))
 
-    def forward(self, x: Tensor, weight: Tensor, taps: Lookup) -> Tensor:
+    def forward(self, x: Tensor, weight: Tensor, taps: Taps) -> Tensor:
         """`weight` is its own, in the format of the products."""
-        x = convolve(x, weight, taps)
+        x = taps.convolve(x, weight) if isinstance(taps, Tiles) else convolve(x, weight, taps)
         training = self.training and len(x) > 1  # one row has no variance
         return F.batch_norm(x, self.mean, self.variance, self.gain, self.shift, training).relu_()
 
@@ -85,7 +89,7 @@ class Block(nn.Module):
         super().__init__()
         self.first, self.second = Layer(inputs, outputs), Layer(outputs, outputs)
 
-    def forward(self, x: Tensor, weights: Mapping[Layer, Tensor], taps: Lookup) -> Tensor:
+    def forward(self, x: Tensor, weights: Mapping[Layer, Tensor], taps: Taps) -> Tensor:
         for layer in (self.first, self.second):
             x = layer(x, weights[layer], taps)
         return x
@@ -114,7 +118,7 @@ class Temporal(nn.Module):
 
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        half = width // 2
+        self.width, half = width, width // 2
         down = [width] * 3 + [half] * 4
         self.encoder = nn.ModuleList(Block(a, b) for a, b in pairwise([inputs, *down]))
         self.pyramid = nn.Linear(half, 1)
@@ -125,7 +129,7 @@ class Temporal(nn.Module):
 
     def forward(self, x: Tensor, packing: Packing, dropout: float = 0) -> Levels:
         """`dropout` hides whole channels of what the encoder hands to the decoder."""
-        tables: Tables = packing.tables("c2f-tcn", tables_of)
+        tables: Tables = packing.tables("c2f-tcn", partial(tables_of, width=self.width))
         layers = [layer for b in (*self.encoder, *self.decoder) for layer in b.children()]
         weights = dict(
             zip(layers, lowered([layer.get_parameter("weight") for layer in layers]), strict=True)
