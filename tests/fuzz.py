@@ -72,6 +72,7 @@ def targets(root):
     def features(path):
         recording, _ = read_features(path, fps=None if path.suffix == ".wav" else 30)
         assert np.isfinite(recording.features).all()
+        return recording
 
     found = {}
 

@@ -7,6 +7,7 @@ from math import comb, prod
 import numpy as np
 
 from boutline.core.arrays import Array
+from boutline.core.arrays import blocks as blocks_of
 
 ALPHA = 0.05
 ARRANGEMENTS = 20_000
@@ -76,20 +77,17 @@ def permutation_test(
         # Unit variance over the arrangements, so that the maximum favours no measure.
         scale = np.sqrt(centring.trace()) / spread[columns]
         actual = contrast / length @ centred
-        contrasts = _contrasts(labels[:, known], centring)
-        observed[columns], permuted[:, columns] = (
-            abs(actual) * scale,
-            abs(contrasts @ centred) * scale,
-        )
+        vectors = np.c_[centred, contrast / length]
+        along = _along_contrasts(labels[:, known], centring, vectors)
+        observed[columns], permuted[:, columns] = abs(actual) * scale, abs(along[:, :-1]) * scale
         if not known.all():
             # One group may lack a measure more often, so alone it is tested among those with it.
-            contrasts = _contrasts(arrangements(second[known], blocks[known], most)[0], centring)
-        shuffled = contrasts @ centred
+            among, _ = arrangements(second[known], blocks[known], most)
+            along = _along_contrasts(among, centring, vectors)
+        shuffled, cosines = along[:, :-1], along[:, -1]
         p[columns] = (abs(shuffled) * scale >= observed[columns] - TIE).mean(0)
         difference[columns] = actual / length
-        low[columns], high[columns] = (
-            _interval(actual, shuffled, contrasts @ contrast / length) / length
-        )
+        low[columns], high[columns] = _interval(actual, shuffled, cosines) / length
 
     adjusted = np.full(values.shape[1], np.nan)
     weakest_first = np.argsort(observed)[: np.isfinite(observed).sum()]
@@ -102,10 +100,17 @@ def permutation_test(
     return Result(difference, low, high, p, adjusted, len(labels), exact, smallest_p)
 
 
-def _contrasts(labels: Array, centring: Array) -> Array:
-    """Arrangements centred within blocks, of unit length or else zero."""
-    contrasts = labels @ centring
-    return contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True).clip(TIE**0.5)
+def _along_contrasts(labels: Array, centring: Array, vectors: Array) -> Array:
+    """(arrangements, k): (units, k) `vectors` along each arrangement, centred within blocks.
+
+    A contrast has unit length, or else is zero. A large study's are made a few at a time.
+    """
+    parts = []
+    for block in blocks_of(labels):
+        contrasts = labels[block] @ centring
+        lengths = np.linalg.norm(contrasts, axis=1, keepdims=True).clip(TIE**0.5)
+        parts.append(contrasts @ vectors / lengths)
+    return np.concatenate(parts)
 
 
 def _interval(actual: Array, shuffled: Array, cosines: Array) -> Array:

@@ -205,7 +205,14 @@ def predicted_against_annotated(figure: Figure, analysis: Analysis) -> None:
         for group, colour in group_colours(analysis).items():
             own = [row for row in rows if (row["behaviour"], row["group"]) == (name, group)]
             x, y = ([row[f"{side}_percent"] for row in own] for side in ("annotated", "predicted"))
-            ax.plot(x, y, "o", color=colour, ms=4, mew=0, alpha=0.7, clip_on=False)
+            dots: dict[str, Any] = {
+                "ms": 4,
+                "mew": 0,
+                "alpha": 0.7,
+                "clip_on": False,
+                "in_layout": False,
+            }
+            ax.plot(x, y, "o", color=colour, **dots)
         most = max(1, ax.get_xlim()[1], ax.get_ylim()[1])
         ax.plot([0, most], [0, most], color="#bbbbbb", lw=1, zorder=1)
         ax.set(title=short(name), xlim=(0, most), ylim=(0, most))

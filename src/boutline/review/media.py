@@ -1,6 +1,7 @@
 """What there is to see of a recording: its video, skeleton, spectrogram or feature traces."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -110,7 +111,7 @@ class Scenes:
             points = np.column_stack([bodies, *surroundings(pose, source, recipe).objects])
             points = np.ascontiguousarray(points, np.complex64)
             if len(points) > LONG:
-                with atomic_file(file) as draft:
+                with suppress(OSError), atomic_file(file) as draft:
                     np.save(draft, points)
 
         sample = np.array(points[:: 1 + len(points) // SAMPLE])

@@ -1,6 +1,7 @@
 """Tracked points, and choosing among them by name."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,6 +38,10 @@ class Pose:
     """The z of the `points`, if they are 3-D."""
     fps: float | None = None
     """Where the file has a clock."""
+
+    def __post_init__(self) -> None:
+        if twice := [part for part, count in Counter(self.parts).items() if count > 1]:
+            raise InputError(f"it has the body part '{twice[0]}' twice", self.file)
 
     def completing(self, recipe: PoseRecipe) -> PoseRecipe:
         """`recipe`, with the names that it leaves open taken from this file."""
