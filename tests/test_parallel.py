@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ import boutline
 from boutline.core.parallel import in_parallel, stop_if_abandoned
 from boutline.data import reading
 from boutline.data.formats import table
+from boutline.data.opening import read_features
 from boutline.review.demo import BEHAVIOURS, write_study
 
 QUICK = {"schedule": 0.1, "forest.trees": 10}
@@ -149,3 +151,26 @@ def test_a_row_that_is_too_long_is_named_by_its_line(tmp_path, monkeypatch, size
     (path := tmp_path / "t.csv").write_text("x,y\n" + "1,2\n" * 400 + "1,2,3\n1,2\n")
     with pytest.raises(boutline.InputError, match="line 402"):
         list(table.Table(path).blocks(1))
+
+
+def test_mapped_features_count_for_an_eighth(tmp_path):
+    np.save(tmp_path / "a.npy", np.zeros((100, 4), np.float32))
+    mapped, _ = read_features(tmp_path / "a.npy")
+    assert reading.memory_of(mapped) == 200
+    assert reading.memory_of(replace(mapped, features=mapped.features + 1)) == 1600
+
+
+def test_a_long_recording_keeps_its_features_in_half_precision(study, monkeypatch):
+    full = boutline.open_dataset(study).read("pair01").features
+    monkeypatch.setattr("boutline.data.pose.features.MOST_IN_FULL", full.size - 1)
+    half = boutline.open_dataset(study).read("pair01").features
+    assert half.dtype == np.float16
+    np.testing.assert_allclose(half, full, atol=0.004)
+
+
+def test_the_tables_of_bouts_are_the_same_in_parts_of_any_size(study, tmp_path, monkeypatch):
+    model = boutline.train(study, method="forest", settings=QUICK, estimate=False)
+    boutline.predict(model, study, tmp_path / "whole")
+    monkeypatch.setattr("boutline.predictions.bout_tables.ROWS", 7)
+    boutline.predict(model, study, tmp_path / "parts")
+    assert contents(tmp_path / "whole") == contents(tmp_path / "parts")

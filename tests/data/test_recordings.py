@@ -165,6 +165,23 @@ def test_24_bits_give_the_features_of_16(tmp_path):
     np.testing.assert_allclose(a, b, atol=1e-4)
 
 
+@pytest.mark.parametrize(("calibrated", "expected"), [(False, 0), (True, 1.2)])
+def test_a_louder_microphone_gives_the_same_features(tmp_path, calibrated, expected):
+    """Digital silence, as an editor leaves it, is not taken for the background."""
+    time = np.arange(8000) / 8000
+    sound = np.random.default_rng(0).normal(0, 1e-3, 8000) + 0.1 * np.sin(9000 * time) * (
+        time > 0.5
+    )
+    wavfile.write(tmp_path / "a.wav", 8000, sound.astype(np.float32))
+    louder = np.r_[sound * 10 ** (12 / 20), np.zeros(8000)]
+    wavfile.write(tmp_path / "b.wav", 8000, louder.astype(np.float32))
+    description = f"features: '*.wav'\naudio: {{calibrated: {calibrated}}}"
+    (tmp_path / "dataset.yaml").write_text(description)
+    a, b = (open_dataset(tmp_path).read(name).features for name in "ab")
+    np.testing.assert_allclose(np.median(b[:240] - a[:240], axis=1), expected, atol=0.001)
+    np.testing.assert_allclose(b[260:], -14, atol=1e-4)
+
+
 def test_a_wav_file_that_is_cut_short_is_refused(tmp_path):
     files.write_wav(path := tmp_path / "a.wav", 30)
     path.write_bytes(path.read_bytes()[:9000])

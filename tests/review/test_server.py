@@ -13,6 +13,7 @@ from boutline.data.study.journal import Journal, Labelling, Naming, Undoing
 from boutline.data.video.frames import pictures
 from boutline.data.video.simulated import write_clip
 from boutline.review import learning
+from boutline.review.demo import BEHAVIOURS
 from boutline.review.film import Film
 
 
@@ -148,3 +149,20 @@ def test_new_labels_interrupt_only_a_long_prediction(monkeypatch):
         learner.doing["t"] = doing
         learner.ask(job)
     assert stopped == [learning.PREDICTING] and learner._jobs.qsize() == 1
+
+
+def test_a_quick_model_chooses_clips_before_the_full_one_is_trained(study, monkeypatch):
+    labels = (BEHAVIOURS[label] for label in study.truth["pair01"])
+    (study / "pair01.txt").write_text("\n".join(labels))
+    with (study / "dataset.yaml").open("a") as description:
+        description.write("annotations: pair01.txt\n")
+    job = learning.Job(study / "dataset.yaml", "behaviour", "boutline", {"schedule": 0.05}, 2)
+    choosers, clips_of = [], learning.api.clips_of
+
+    def spy(recordings, dataset, model, *rest):
+        choosers.append(model and model.card.method)
+        return clips_of(recordings, dataset, model, *rest)
+
+    monkeypatch.setattr(learning.api, "clips_of", spy)
+    (lesson := learning.Lesson(job, print)).run()
+    assert choosers == [None, "forest", "boutline"] and len(lesson.progress.clips) > 50

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import boutline
 from boutline.data.benchmarks.simulated import simulate_labels
 from boutline.data.labels import find_bouts, pool_labels
 from boutline.metrics.segments import score
@@ -156,6 +157,21 @@ def test_only_whole_recordings_that_follow_a_script_count_as_one():
     assert script_length(cooks[:1]) == 0
     assert script_length([np.r_[each, np.full(100, -1)] for each in cooks]) == 0
     assert script_length([np.zeros(50, int)] * 3) == 0
+
+
+@pytest.mark.parametrize("groups", ["aaa", "aab"])
+def test_a_study_of_groups_is_not_pulled_towards_a_script(tmp_path, groups):
+    rng = np.random.default_rng(0)
+    for name in "xyz":
+        labels = recipe(rng)
+        np.save(tmp_path / f"{name}.npy", rng.normal(size=(len(labels), 2)))
+        (tmp_path / f"{name}.txt").write_text("\n".join(f"step{label}" for label in labels))
+    rows = "".join(f"{name},{group}\n" for name, group in zip("xyz", groups, strict=True))
+    (tmp_path / "groups.csv").write_text(f"recording,group\n{rows}")
+    description = "features: '*.npy'\nannotations: '*.txt'\nmetadata: groups.csv"
+    (tmp_path / "dataset.yaml").write_text(description)
+    model = boutline.train(tmp_path, settings={"schedule": 0.05}, estimate=False)
+    assert bool(model.decoder.script) == (groups == "aaa")
 
 
 def test_free_behaviour_is_not_taken_for_a_script():

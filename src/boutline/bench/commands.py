@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
@@ -50,12 +51,12 @@ def predict(size: int) -> Callable[[], object]:
     return work
 
 
-def suggest(size: int) -> Callable[[], object]:
+def suggest(options: str, size: int) -> Callable[[], object]:
     """Forty recordings without annotation, each ten minutes of 138 features at 10 fps."""
     scratch = TemporaryDirectory()
     recordings = [replace(r, fps=10, tracks={}) for r in simulate([6000] * 40 * size, 138, 5)]
     write_prepared(Path(scratch.name, "data"), recordings, Track(class_names(5)))
-    return lambda: _run("suggest", Path(scratch.name, "data"))
+    return lambda: _run("suggest", Path(scratch.name, "data"), *options.split())
 
 
 def _two_groups(size: int, folder: Path) -> tuple[Path, Path]:
@@ -79,6 +80,16 @@ def check(size: int) -> Callable[[], object]:
     return lambda: _run("check", *study, "-o", f"{scratch.name}/{next(numbers)}.csv")
 
 
+def export(size: int) -> Callable[[], object]:
+    """Ten seconds of two simulated skeletons."""
+    from boutline.review.demo import FPS, write_study
+
+    scratch, numbers = TemporaryDirectory(), count()
+    write_study(study := Path(scratch.name, "study"), 1, 10 * FPS * size)
+    options = "--recording", "pair01", "--end", 10 * size
+    return lambda: _run("export", study, *options, "-o", f"{scratch.name}/{next(numbers)}.mp4")
+
+
 def workflow(size: int) -> Callable[[], object]:
     """The dry run of the papers' config, with five selections for each unit of size."""
     scratch = TemporaryDirectory()
@@ -89,7 +100,8 @@ def workflow(size: int) -> Callable[[], object]:
 def cases() -> dict[str, Case]:
     """The workflow's case is there only in a checkout, with Snakemake installed."""
     found: dict[str, Case] = {"start-up": start_up, "score": score, "predict": predict}
-    found |= {"suggest": suggest, "report": report, "check": check}
+    found |= {"suggest": partial(suggest, ""), "suggest-clips": partial(suggest, "--minutes 5")}
+    found |= {"report": report, "check": check} | ({"export": export} if find_spec("av") else {})
     if find_spec("snakemake") and Path("Snakefile").exists() and Path("workflow_scripts").exists():
         found["workflow"] = workflow
     return found

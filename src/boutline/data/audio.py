@@ -17,6 +17,10 @@ from boutline.data.study.description import Description
 
 SILENCE = 1e-14
 """Added to the power per Hz before its logarithm is taken. It is about the noise of 16 bits."""
+QUIET = 0.05
+"""The share of a recording that is taken to hold only the background."""
+LEVEL_STEP = 3
+"""Levels are changed by whole multiples of these dB, so files from one set-up stay as they are."""
 
 
 def is_audio(path: Path) -> bool:
@@ -61,6 +65,13 @@ def log_spectrogram(samples: Array, rate: int, rows: int, recipe: AudioRecipe) -
     return features
 
 
+def noise_floor(features: Array) -> float | None:
+    """The level of a log spectrogram's quiet rows, in dB. Digital silence has none."""
+    levels = 10 * features.mean(1)
+    audible = levels[levels > 10 * np.log10(SILENCE) + 0.1]
+    return round(float(np.quantile(audible, QUIET)), 2) if len(audible) else None
+
+
 def _stretches(samples: Array, starts: Array, size: int) -> Array:
     """(starts, channels, size). Past either end of the sound, its last sample is repeated."""
     first, end = starts[0], starts[-1] + size
@@ -89,26 +100,38 @@ class AudioExtractor:
         )
         if audio.lowest >= (audio.highest or 0):
             raise InputError(f"`audio.lowest` must be below {audio.highest:g} Hz", source.path)
+        if audio.floor is None and not audio.calibrated:
+            audio = audio.changed({"floor": noise_floor(_spectrogram(source.path, audio)[0])})
         return Recipe(width=audio.bands, fps=audio.fps, audio=audio)
 
     def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
         assert recipe.audio
-        samples, rate = read_wav(source.path)
-        if (highest := recipe.audio.highest or 0) > rate / 2:
-            cause = f"its sound reaches {rate / 2:g} Hz, and the features reach {highest:g} Hz."
-            raise InputError(f"{cause} Train with `audio: {{highest: {rate / 2:g}}}`.", source.path)
-        seconds = len(samples) / rate
-        rows = max(1, round(seconds * recipe.audio.fps))
-        check_limit("frames", rows, source.path)
-        features = log_spectrogram(samples, rate, rows, recipe.audio)
-        if not np.isfinite(features.max()):
-            raise InputError("some of its samples are not finite numbers", source.path)
+        features, seconds = _spectrogram(source.path, recipe.audio)
+        wanted, found, rows = recipe.audio.floor, noise_floor(features), len(features)
+        if wanted and found and (gain := LEVEL_STEP * round((wanted - found) / LEVEL_STEP)):
+            source.tell(f"{name}: changed its level by {gain:+} dB, to match the background's")
+            features[features.max(1) > np.log10(SILENCE) + 0.01] += gain / 10
         frames = _frames(seconds, source, recipe.audio)
         return Recording(name, features, (source.fps or recipe.audio.fps) * rows / frames, frames)
 
     def frames(self, source: Source, recipe: Recipe | None) -> int:
         samples, rate = read_wav(source.path)
         return _frames(len(samples) / rate, source, (recipe and recipe.audio) or AudioRecipe())
+
+
+def _spectrogram(path: Path, audio: AudioRecipe) -> tuple[Array, float]:
+    """With the seconds that it lasts."""
+    samples, rate = read_wav(path)
+    if (highest := audio.highest or 0) > rate / 2:
+        cause = f"its sound reaches {rate / 2:g} Hz, and the features reach {highest:g} Hz."
+        raise InputError(f"{cause} Train with `audio: {{highest: {rate / 2:g}}}`.", path)
+    seconds = len(samples) / rate
+    rows = max(1, round(seconds * audio.fps))
+    check_limit("frames", rows, path)
+    features = log_spectrogram(samples, rate, rows, audio)
+    if not np.isfinite(features.max()):
+        raise InputError("some of its samples are not finite numbers", path)
+    return features, seconds
 
 
 def _frames(seconds: float, source: Source, audio: AudioRecipe) -> int:

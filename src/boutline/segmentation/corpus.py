@@ -86,6 +86,8 @@ class Corpus:
     """The rows that are pooled into one step."""
     untracked: Mapping[str, Array] = field(default_factory=dict)
     """(rows,) for each recording in which an animal is lost for long."""
+    has_groups: bool = False
+    """Whether the recordings are of groups that are to be compared."""
 
     @classmethod
     def of(

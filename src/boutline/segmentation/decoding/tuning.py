@@ -46,8 +46,9 @@ MISS = 20.0
 def untuned_decoder(
     corpus: Corpus, labels: Mapping[str, Labels], *, scripts: bool = True
 ) -> BoutDecoder:
+    """A script would pull the time budgets of groups together, so a study of groups has none."""
     steps = [pool_labels(known, corpus.window) for known in labels.values()]
-    decoder = BoutDecoder.fit(steps, corpus.classes, scripts=scripts)
+    decoder = BoutDecoder.fit(steps, corpus.classes, scripts=scripts and not corpus.has_groups)
     rows = np.concatenate([known[known != UNANNOTATED] for known in labels.values()])
     return replace(decoder, shares=np.bincount(rows, minlength=corpus.classes) / len(rows))
 

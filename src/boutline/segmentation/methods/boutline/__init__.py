@@ -37,7 +37,7 @@ class Boutline(Section):
     decode: bool = True
     """Decode the labels that the committee guesses in training. It is also `decode`'s default."""
     script: bool = True
-    """If the labelled recordings follow a script, lean doubtful steps towards their shares."""
+    """With no groups, lean doubtful steps towards the shares of a script that labels follow."""
 
 
 class BoutlineSettings(ForestSettings, TrainingSettings):
