@@ -36,8 +36,9 @@ def check(
     check_whole_number("count", count, 1, MOST_CHECKS)
     check_whole_number("seed", seed, 0, 2**32 - 1)
     output = None if output is None else as_path("output", output)
-    if output and (output.suffix.lower() != ".csv" or output.exists()):
-        raise InputError("checks go into a new file whose name ends in .csv", output)
+    refusal = InputError("checks go into a new file whose name ends in .csv", output)
+    if output and (output.suffix.lower() != ".csv" or output.is_dir()):
+        raise refusal
     tracks = open_tracks(dataset, as_path("predictions", predictions), fps)
     drawn: list[Check] = []
     for part, folder in tracks.values():
@@ -54,7 +55,10 @@ def check(
         unused = {"track"} if len(tracks) == 1 else set()
         unused |= set() if any(each.subject for each in drawn) else {"subject"}
         columns = [name for name in Check._fields if name not in unused]
-        write_bytes(output, csv_bytes(columns, ([getattr(c, n) for n in columns] for c in drawn)))
+        table = csv_bytes(columns, ([getattr(c, n) for n in columns] for c in drawn))
+        if output.exists() and output.read_bytes() != table:
+            raise refusal
+        write_bytes(output, table)
     return drawn
 
 
