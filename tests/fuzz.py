@@ -59,6 +59,7 @@ def targets(root):
     from boutline.data.formats.checks import read_checks
     from boutline.data.formats.unpickle import loads_plain
     from boutline.data.opening import open_dataset, read_features
+    from boutline.predictions.labels import read_predicted
 
     def study(path):
         dataset = open_dataset(path)
@@ -115,6 +116,13 @@ def targets(root):
         "splits/train.split1.bundle": b"a.txt\n",
     }.items():
         add(f"benchmark/{name}", lambda _: study(root / "benchmark"), content)
+    add("sleap.h5", features, write=lambda path: files.write_sleap(path, 3))
+    predicted = b"### Frame level recognition: ###\nrear rear groom\n"
+    add(
+        "predicted/a.txt",
+        lambda path: read_predicted(path.parent, "a", ["rear", "groom"]),
+        predicted,
+    )
     (root / "benchmark/splits/test.split1.bundle").write_text("")
     return list(found.items())
 
@@ -181,7 +189,7 @@ def main(folder, seconds):
     signal.signal(signal.SIGPROF, too_slow)
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     options = [f"-max_total_time={seconds}", "-max_len=12000", f"-artifact_prefix={faults}/"]
-    options += ["-rss_limit_mb=0", "-close_fd_mask=3"]
+    options += ["-rss_limit_mb=0", "-report_slow_units=1000", "-close_fd_mask=3"]
     atheris.Setup([sys.argv[0], str(corpus), *options], attempt, custom_mutator=mutate)
     atheris.Fuzz()
 
