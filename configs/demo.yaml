@@ -36,8 +36,8 @@ at:
 
 datasets:
   sim-a: { title: Simulated A, source: simulated, options: { seed: 1 } }
-  sim-b: { title: Simulated B, source: simulated, options: { seed: 2, classes: 4, noise: 2 } }
-  sim-c: { title: Simulated C, source: simulated, options: { seed: 3, classes: 6 } }
+  sim-b: { title: Simulated B, source: simulated, selections: 1, options: { seed: 2, classes: 4, noise: 2 } }
+  sim-c: { title: Simulated C, source: simulated, selections: 1, options: { seed: 3, classes: 6 } }
   sim-animals: { title: Simulated animals, source: simulated, options: { seed: 4, classes: 4, groups: true } }
 
 variants:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-from scipy.special import stdtrit
 
 from boutline.core.files import write_bytes, write_text
 from boutline.predictions.tables import csv_bytes
@@ -45,6 +44,8 @@ class Value:
         value = cls.of(numbers, signed=True)
         if value.spread is None:
             return value
+        from scipy.special import stdtrit  # Many tables have no interval, and each is a job.
+
         reach = float(stdtrit(len(numbers) - 1, 0.975)) * value.spread / len(numbers) ** 0.5
         return replace(value, spread=None, interval=(value.mean - reach, value.mean + reach))
 
