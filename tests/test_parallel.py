@@ -168,9 +168,10 @@ def test_a_long_recording_keeps_its_features_in_half_precision(study, monkeypatc
     np.testing.assert_allclose(half, full, atol=0.004)
 
 
-def test_the_tables_of_bouts_are_the_same_in_parts_of_any_size(study, tmp_path, monkeypatch):
+def test_what_spares_memory_changes_no_prediction(study, tmp_path, monkeypatch):
     model = boutline.train(study, method="forest", settings=QUICK, estimate=False)
     boutline.predict(model, study, tmp_path / "whole")
     monkeypatch.setattr("boutline.predictions.bout_tables.ROWS", 7)
+    monkeypatch.setattr("boutline.segmentation.predicting.LONG_RECORDING", 0)
     boutline.predict(model, study, tmp_path / "parts")
     assert contents(tmp_path / "whole") == contents(tmp_path / "parts")

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import boutline
+from boutline.data.video import video_timeline
 from boutline.review.demo import BEHAVIOURS, write_study
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
@@ -53,8 +54,9 @@ def predicted(tmp_path_factory):
 
 
 def contents(folder):
-    """The journal counts by the checks that it holds, as its lines have the time in them."""
+    """The journal counts by its checks, and a film by its frames, as their bytes vary."""
     files = {p.relative_to(folder): p.read_bytes() for p in folder.rglob("[!.]*.*") if p.is_file()}
+    files |= {path: video_timeline(folder / path).frames for path in files if path.suffix == ".mp4"}
     journal = boutline.open_dataset(folder / "study").journal
     drawn = [action.checks for action in journal.actions.values()]
     return {path: content for path, content in files.items() if path.suffix != ".jsonl"}, drawn

@@ -1,6 +1,7 @@
 """Strata, factors, time and censoring, against plain references and in simulation."""
 
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -87,8 +88,10 @@ def test_a_course_over_time_differs_where_no_total_does():
     study = simulated.study_of(
         simulated.animals(simulated.balanced(4)), Design(by_time=True), np.random.default_rng(0)
     )
-    for session in study.sessions:
-        session.labels[slice(0, 700) if session.group == "treated" else slice(-700, None)] = 1
+    for i, session in enumerate(study.sessions):
+        labels = session.labels.copy()
+        labels[slice(0, 700) if session.group == "treated" else slice(-700, None)] = 1
+        study.sessions[i] = replace(session, labels=labels)
     found = analyse(study, width=25)
     (course,), (overall,) = found.course.comparisons, found.comparisons
     differing = {found.course.tests[i][0].key for i in np.flatnonzero(course.adjusted <= 0.05)}

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="the stand-ins are sc
 
 # A job really runs, before sbatch returns, unless the file `fates` has a state to give it instead.
 SBATCH = """
-import argparse, json, os, pathlib, subprocess
+import argparse, fcntl, json, os, pathlib, subprocess
 
 parser = argparse.ArgumentParser(allow_abbrev=False)
 parser.add_argument("--parsable", action="store_true")
@@ -30,8 +30,10 @@ for flag in ("--cpus-per-task", "--gpus"):
     parser.add_argument(flag)
 asked, number = vars(parser.parse_args()), os.getpid()
 fates = pathlib.Path(__file__).with_name("fates")
-state, *later = *fates.read_text().split(), "RUN"
-fates.write_text(" ".join(later))
+with fates.open() as lock:  # The plugin submits several jobs at once.
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    state, *later = *fates.read_text().split(), "RUN"
+    fates.write_text(" ".join(later))
 if state == "RUN":
     with open(asked["output"].replace("%j", str(number)), "w") as log:
         env = os.environ | {"SLURM_JOB_ID": str(number)}

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
-
 from boutline.core.files import write_bytes, write_text
 from boutline.predictions.tables import csv_bytes
 from workflow_scripts.engine.commit import commit

@@ -46,6 +46,7 @@ class KeptAsRuns:
 
     def __get__(self, session: "Session", owner: type) -> Labels:
         labels: Labels = np.repeat(*vars(session)["runs"])
+        labels.flags.writeable = False
         return labels
 
 

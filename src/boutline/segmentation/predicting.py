@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
 
+import torch
+
 from boutline.core.errors import InputError
 from boutline.core.parallel import in_parallel
 from boutline.core.progress import note, with_progress
 from boutline.data.dataset import Dataset
-from boutline.data.reading import LARGE_FILE, each_recording
+from boutline.data.reading import each_recording
 from boutline.data.recording import Recording
 from boutline.nn.devices import one_thread, release_freed_memory
 from boutline.predictions.bout_tables import Listing, bout_tables
@@ -24,6 +26,9 @@ from boutline.predictions.origin import Origin
 from boutline.predictions.probabilities import write_held_out
 from boutline.predictions.receipts import Receipt, digest
 from boutline.segmentation.model import Model
+
+LONG_RECORDING = 100 * 2**20
+"""From this many bytes, a recording's features give way to their standardised form."""
 
 
 @dataclass
@@ -123,13 +128,13 @@ def _predict(
             found = Labelled(about[2], 100 * float(recording.untracked.mean()))
             if output.has(name, *about):
                 return found
-            if recording.features.nbytes > LARGE_FILE / 2:
+            if recording.features.nbytes < LONG_RECORDING:
+                prediction = model.predict(recording)
+            else:
                 release_freed_memory()
-            standardised = model.standardised(recording)
-            # A long recording's features need not stay in memory in both forms.
-            recording = replace(recording, features=standardised.numpy())
-            prediction = model.predict(recording, standardised)
-            del recording, standardised
+                recording = replace(recording, features=model.standardised(recording).numpy())
+                prediction = model.predict(recording, torch.from_numpy(recording.features))
+            del recording
             return found._replace(files=Files.of(prediction, manifest, *about))
         except InputError as error:
             return error
