@@ -166,6 +166,8 @@ def test_a_long_recording_keeps_its_features_in_half_precision(study, monkeypatc
     half = boutline.open_dataset(study).read("pair01").features
     assert half.dtype == np.float16
     np.testing.assert_allclose(half, full, atol=0.004)
+    cuts = [boutline.find_boundaries(np.tile(x, (400, 1)), fps=10).times for x in (half, full)]
+    assert len(cuts[1]) > 100 and len(np.intersect1d(*cuts)) > 0.95 * max(map(len, cuts))
 
 
 def test_what_spares_memory_changes_no_prediction(study, tmp_path, monkeypatch):

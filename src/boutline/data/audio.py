@@ -100,7 +100,9 @@ class AudioExtractor:
         )
         if audio.lowest >= (audio.highest or 0):
             raise InputError(f"`audio.lowest` must be below {audio.highest:g} Hz", source.path)
-        if audio.floor is None and not audio.calibrated:
+        if audio.calibrated:
+            audio = audio.changed({"floor": None})
+        elif audio.floor is None:
             audio = audio.changed({"floor": noise_floor(_spectrogram(source.path, audio)[0])})
         return Recipe(width=audio.bands, fps=audio.fps, audio=audio)
 

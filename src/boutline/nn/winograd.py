@@ -1,4 +1,4 @@
-"""A convolution of width 3 with half the multiplications: F(4, 3) of Lavin and Gray (2016).
+"""A convolution of width 3 with half the multiplications: Winograd's F(4, 3).
 
 Each tile of four rows takes six products where it would take twelve. That repays the extra
 look-ups only where products are slow, and only fp32 has the digits for it.
