@@ -109,7 +109,8 @@ class AudioExtractor:
     def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
         assert recipe.audio
         features, seconds = _spectrogram(source.path, recipe.audio)
-        wanted, found, rows = recipe.audio.floor, noise_floor(features), len(features)
+        wanted, rows = recipe.audio.floor, len(features)
+        found = noise_floor(features) if wanted else None
         if wanted and found and (gain := LEVEL_STEP * round((wanted - found) / LEVEL_STEP)):
             source.tell(f"{name}: changed its level by {gain:+} dB, to match the background's")
             features[features.max(1) > np.log10(SILENCE) + 0.01] += gain / 10

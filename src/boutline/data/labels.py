@@ -54,10 +54,15 @@ class Bouts(NamedTuple):
         return self.ends - self.starts
 
 
+def run_edges(labels: Labels) -> tuple[Labels, Labels]:
+    """Where each run of equal labels starts and ends, also the runs that are not annotated."""
+    starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
+    return starts, np.r_[starts, len(labels)][1:]
+
+
 def find_bouts(labels: Labels, ignore: Collection[int] = ()) -> Bouts:
     """The bouts of `labels`. Leaving out an ignored class does not join its neighbours."""
-    starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
-    ends = np.r_[starts, len(labels)][1:]
+    starts, ends = run_edges(labels)
     classes = labels[starts]
     annotated = np.zeros(len(classes) + 2, bool)  # with the time before and after the recording
     annotated[1:-1] = classes != UNANNOTATED

@@ -67,6 +67,10 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+def cpu_has_bf16() -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     """bf16 if asked for, or if `auto` finds it in hardware. Emulated, it is slower than fp32."""
     if precision != "auto":
@@ -74,7 +78,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        native = cpu_has_bf16()
     return torch.bfloat16 if native else torch.float32
 
 

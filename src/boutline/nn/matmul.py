@@ -7,11 +7,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from boutline.nn.devices import autocast_format
+from boutline.nn.devices import autocast_format, cpu_has_bf16
 
 ONEDNN = (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
-    and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    and cpu_has_bf16()
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )

@@ -15,7 +15,7 @@ from boutline.core.errors import InputError
 from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset, view_name
 from boutline.data.formats.annotation import to_frame
-from boutline.data.labels import UNANNOTATED, Labels
+from boutline.data.labels import UNANNOTATED, Labels, run_edges
 from boutline.data.opening import open_dataset
 from boutline.predictions.labels import predicted_file, read_predicted
 from boutline.predictions.manifest import Manifest, read_manifest
@@ -41,8 +41,8 @@ class KeptAsRuns:
     """A field of labels that takes the memory of its bouts, rather than that of its frames."""
 
     def __set__(self, session: "Session", labels: Labels) -> None:
-        starts = np.flatnonzero(np.r_[len(labels) > 0, labels[1:] != labels[:-1]])
-        vars(session)["runs"] = labels[starts], np.diff(np.r_[starts, len(labels)]).astype(np.int32)
+        starts, ends = run_edges(labels)
+        vars(session)["runs"] = labels[starts], (ends - starts).astype(np.int32)
 
     def __get__(self, session: "Session", owner: type) -> Labels:
         labels: Labels = np.repeat(*vars(session)["runs"])
