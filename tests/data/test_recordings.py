@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import sleap_io
 from scipy.io import wavfile
+from scipy.signal import butter, sosfilt
 from sleap_io.io.nwb_predictions import write_nwb
 
 from boutline.bench import files
@@ -180,6 +181,18 @@ def test_a_louder_microphone_gives_the_same_features(tmp_path, calibrated, expec
     a, b = (open_dataset(tmp_path).read(name).features for name in "ab")
     np.testing.assert_allclose(np.median(b[:240] - a[:240], axis=1), expected, atol=0.001)
     np.testing.assert_allclose(b[260:], -14, atol=1e-4)
+
+
+@pytest.mark.parametrize("first", ["with pauses", "without"])
+def test_a_sound_that_never_pauses_is_not_taken_for_the_background(tmp_path, first):
+    rng = np.random.default_rng(0)
+    call = sosfilt(butter(8, [500, 2000], "band", fs=8000, output="sos"), rng.normal(0, 0.1, 8000))
+    for name, share in (("with pauses", 0.5), ("without", 1)):
+        sound = rng.normal(0, 1e-3, 8000) + call * (np.arange(8000) < 8000 * share)
+        wavfile.write(tmp_path / f"{'a' if name == first else 'b'}.wav", 8000, sound.astype("f"))
+    (tmp_path / "dataset.yaml").write_text("features: '*.wav'")
+    a, b = (open_dataset(tmp_path).read(name).features[:120] for name in "ab")
+    assert np.median(b - a) == pytest.approx(0, abs=0.05)
 
 
 def test_a_wav_file_that_is_cut_short_is_refused(tmp_path):

@@ -21,6 +21,8 @@ QUIET = 0.05
 """The share of a recording that is taken to hold only the background."""
 LEVEL_STEP = 3
 """Levels are changed by whole multiples of these dB, so files from one set-up stay as they are."""
+DISSENT, AGREEMENT = 0.1, 1.5
+"""Bands agree if, but for this share at either end, they lie within this many of those steps."""
 
 
 def is_audio(path: Path) -> bool:
@@ -65,11 +67,27 @@ def log_spectrogram(samples: Array, rate: int, rows: int, recipe: AudioRecipe) -
     return features
 
 
-def noise_floor(features: Array) -> float | None:
-    """The level of a log spectrogram's quiet rows, in dB. Digital silence has none."""
-    levels = 10 * features.mean(1)
-    audible = levels[levels > 10 * np.log10(SILENCE) + 0.1]
-    return round(float(np.quantile(audible, QUIET)), 2) if len(audible) else None
+def noise_floor(features: Array) -> tuple[float, ...] | None:
+    """Each band's level in a log spectrogram's quiet rows, in dB. Digital silence has none."""
+    levels = features.mean(1)
+    audible = levels > np.log10(SILENCE) + 0.01
+    if not audible.any():
+        return None
+    quiet = audible & (levels <= np.quantile(levels[audible], QUIET))
+    return tuple((10 * features[quiet].mean(0, dtype=float)).round(2).tolist())
+
+
+def gain_to(floor: tuple[float, ...] | float, features: Array) -> int:
+    """The dB that bring the background to `floor`.
+
+    Another gain moves every band alike. Where the bands disagree, the quietest rows may hold a
+    sound that never pauses, so the level is changed only as far as nearly all of them ask.
+    """
+    if not (found := noise_floor(features)):
+        return 0
+    gaps = np.subtract(floor, found if isinstance(floor, tuple) else np.mean(found)) / LEVEL_STEP
+    low, middle, high = np.quantile(gaps, [DISSENT, 0.5, 1 - DISSENT]).tolist()
+    return LEVEL_STEP * (round(middle) if high - low < AGREEMENT else int(np.clip(0, low, high)))
 
 
 def _stretches(samples: Array, starts: Array, size: int) -> Array:
@@ -109,9 +127,8 @@ class AudioExtractor:
     def read(self, source: Source, name: str, recipe: Recipe) -> Recording:
         assert recipe.audio
         features, seconds = _spectrogram(source.path, recipe.audio)
-        wanted, rows = recipe.audio.floor, len(features)
-        found = noise_floor(features) if wanted else None
-        if wanted and found and (gain := LEVEL_STEP * round((wanted - found) / LEVEL_STEP)):
+        floor, rows = recipe.audio.floor, len(features)
+        if floor and (gain := gain_to(floor, features)):
             source.tell(f"{name}: changed its level by {gain:+} dB, to match the background's")
             features[features.max(1) > np.log10(SILENCE) + 0.01] += gain / 10
         frames = _frames(seconds, source, recipe.audio)

@@ -45,8 +45,8 @@ class AudioRecipe(Section):
     """The lower edge of the first band, in Hz."""
     highest: float | None = Field(default=None, gt=0)
     """The upper edge of the last band. By default, half the first file's sampling rate."""
-    floor: float | None = Field(default=None, exclude_if=is_unset)
-    """The dB to which each file's quiet moments are brought. By default, the first file's."""
+    floor: tuple[float, ...] | float | None = Field(default=None, exclude_if=is_unset)
+    """The background in dB: of each band, or their mean. By default, the first file's."""
     calibrated: bool = Field(default=False, exclude_if=is_unset)
     """Keep each file's level as it is."""
 
