@@ -48,11 +48,12 @@ def test_what_is_annotated_is_covered_and_not_named(kinds, dataset):
 
 
 def test_a_model_moves_its_doubts_forward(kinds, dataset):
-    def predict(recording):
+    def votes(recording):
         sure = 0.5 if recording.name[0] == "b" else 0.99
         return SimpleNamespace(probabilities=np.tile([sure, 1 - sure], (150, 1)))
 
-    assert letters(kinds, dataset, 2, SimpleNamespace(predict=predict)) == "bb"
+    model = SimpleNamespace(predict_each=lambda recordings: [*map(votes, recordings)])
+    assert letters(kinds, dataset, 2, model) == "bb"
 
 
 def run(*arguments):

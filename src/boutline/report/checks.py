@@ -9,7 +9,7 @@ from boutline.data.dataset import Dataset, view_name
 from boutline.data.formats.annotation import OTHER
 from boutline.data.formats.checks import Check
 from boutline.data.study.pairing import Matcher
-from boutline.report.study import Answer, Study, listed
+from boutline.report.study import Answer, Session, Study, listed
 
 
 def with_checks(draws: Sequence[Sequence[Check]], study: Study, dataset: Dataset) -> Study:
@@ -40,8 +40,14 @@ def with_checks(draws: Sequence[Sequence[Check]], study: Study, dataset: Dataset
             cause = f"the check of {check.recording} at {check.time_s:g} s has the unknown label "
             raise InputError(f"{cause}'{label}'. {did_you_mean(label, known)}")
         frame = int(check.time_s * session.rate) - session.first
-        if 0 <= frame < len(session.labels) and not session.untracked[frame]:
-            answers[session.name].append(Answer(frame, label, check.weight_s / len(checks)))
+        answers[session.name].append(Answer(frame, label, check.weight_s / len(checks)))
     if strangers:
         study.notes.append(f"Checks of no predicted recording: {listed(sorted(set(strangers)))}.")
-    return replace(study, sessions=[replace(s, answers=answers[s.name]) for s in study.sessions])
+    return replace(study, sessions=[_answered(s, answers[s.name]) for s in study.sessions])
+
+
+def _answered(session: Session, answers: Sequence[Answer]) -> Session:
+    """With those of the `answers` that lie in its measured time."""
+    lost = session.untracked
+    kept = [each for each in answers if 0 <= each.frame < len(lost) and not lost[each.frame]]
+    return replace(session, answers=kept)

@@ -8,7 +8,7 @@ import torch
 from scipy.ndimage import uniform_filter1d
 from torch import Tensor
 
-from boutline.core.arrays import Array
+from boutline.core.arrays import Array, resample
 from boutline.data.dataset import Dataset
 from boutline.data.labels import UNANNOTATED, pool_labels
 from boutline.data.recording import Recording
@@ -92,9 +92,11 @@ def _neighbours(steps: Tensor, owners: Array, moments: Array) -> Array:
 def _doubt(model: Model, recordings: Sequence[Recording], lengths: Sequence[int]) -> Array:
     """For each step, the probability that the model leaves to all classes but its first."""
     parts = []
-    for recording, steps in zip(recordings, lengths, strict=True):
-        probabilities = model.predict(recording).probabilities
-        parts.append(probabilities[np.arange(steps) * len(probabilities) // steps].max(1))
+    for recording, found, steps in zip(
+        recordings, model.predict_each(recordings), lengths, strict=True
+    ):
+        surest = resample(found.probabilities.max(1), steps)
+        parts.append(np.where(resample(recording.untracked, steps), 1, surest))
     return 1.001 - np.concatenate(parts)  # a model that is sure everywhere weights all alike
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from boutline.data.formats.annotation import OTHER, UNSEEN
 from boutline.data.labels import UNANNOTATED, Labels, find_bouts
 from boutline.data.opening import description_of, open_dataset, open_tracks
 from boutline.data.pose.extractor import mended_pose, surroundings
+from boutline.data.reading import each_recording
 from boutline.data.recipe import Recipe
 from boutline.data.sources import kind_of
+from boutline.data.study.description import natural
 from boutline.data.study.draft import draft_description, draft_tracks
 from boutline.data.study.folder import StudyFolder
 from boutline.data.study.raters import Agreement, agreement
@@ -41,6 +44,7 @@ class Found:
     labelled: dict[str, int] | None = None
     """Frames of each class."""
     bouts: dict[str, int] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -146,14 +150,6 @@ class Inspection:
             lines.append(f"Split {number}: {len(split.train)} to train, {len(split.test)} to test")
         return lines
 
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            if str(error) not in self.problems:
-                self.problems.append(str(error))
-
 
 def inspect(path: Path | str) -> Inspection:
     """Read every recording and annotation. A fault in one does not hide the others."""
@@ -178,33 +174,52 @@ def _inspect_track(dataset: Dataset) -> Inspection:
     if isinstance(dataset, MstcnFolder) and not dataset.feature_files:
         result.notes.append("there are no features, so this serves `score` but not `train`")
     elif not (isinstance(dataset, StudyFolder) and is_video(dataset.source(dataset.names[0]).path)):
-        with result.collecting():
+        with _collecting(result.problems):
             result.recipe = dataset.recipe
     for number in dataset.splits:
-        with result.collecting():
+        with _collecting(result.problems):
             dataset.split(number)
-    for name in with_progress(dataset.names, "Reading"):
-        found = result.recordings[name] = Found()
-        with result.collecting():
-            if isinstance(dataset, StudyFolder):
-                _read_study(dataset, name, found, result)
-            elif result.recipe:
-                found.frames = dataset.read(name, labels=False).frames
-            found.fps = dataset.fps(name)
-        with result.collecting():
-            if (labels := dataset.labels(name)) is not None:
-                _count(labels, dataset.classes, found)
-            if isinstance(dataset, MstcnFolder) and labels is not None:
-                written = len(read_label_lines(dataset.label_files[name], dataset.classes))
-                if written != len(labels):
-                    result.notes.append(
-                        f"{name}: {written:,} labels were fitted to {len(labels):,} frames"
-                    )
+    earlier = len(result.notes)
+    each = each_recording(dataset, dataset.names, partial(_inspect_recording, dataset, result))
+    for name, found in zip(with_progress(dataset.names, "Reading"), each, strict=True):
+        result.recordings[name] = found
+        result.problems += found.problems
+    result.problems[:] = dict.fromkeys(result.problems)
+    # Recordings are read side by side, so their notes come in any order.
+    result.notes[earlier:] = sorted(set(result.notes[earlier:]), key=natural)
     if isinstance(dataset, StudyFolder):
         result.agreement = _agreement(dataset)
         if any("overlaps" in problem for problem in result.problems):
             _draft_tracks(dataset, result)
     return result
+
+
+def _inspect_recording(dataset: Dataset, result: Inspection, name: str) -> Found:
+    found = Found()
+    with _collecting(found.problems):
+        if isinstance(dataset, StudyFolder):
+            _read_study(dataset, name, found, result.recipe)
+        elif result.recipe:
+            found.frames = dataset.read(name, labels=False).frames
+        found.fps = dataset.fps(name)
+    with _collecting(found.problems):
+        if (labels := dataset.labels(name)) is not None:
+            _count(labels, dataset.classes, found)
+        if isinstance(dataset, MstcnFolder) and labels is not None:
+            written = len(read_label_lines(dataset.label_files[name], dataset.classes))
+            if written != len(labels):
+                result.notes.append(
+                    f"{name}: {written:,} labels were fitted to {len(labels):,} frames"
+                )
+    return found
+
+
+@contextmanager
+def _collecting(problems: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        problems.append(str(error))
 
 
 def _agreement(dataset: StudyFolder) -> list[Agreement]:
@@ -243,8 +258,8 @@ def _needs_description(path: Path) -> bool:
     return path.is_dir() and not laid_out and not (path / INDEX).is_file()
 
 
-def _read_study(dataset: StudyFolder, name: str, found: Found, result: Inspection) -> None:
-    source, recipe = dataset.source(name), result.recipe
+def _read_study(dataset: StudyFolder, name: str, found: Found, recipe: Recipe | None) -> None:
+    source = dataset.source(name)
     found.file = source.path.name
     if name in dataset.index.annotations:
         annotation = dataset.index.annotations[name].annotation

@@ -29,9 +29,9 @@ class Committee:
     networks: Sequence[Dilated]
     trees: Trees | None
     close_up: Dilated | None = None
-    """The network of rows. Without it, the committee votes step by step."""
+    """The network of rows."""
     trust: Tensor | None = None
-    """(classes,): the close-up's share of the vote for each class."""
+    """(classes,): the close-up's share of the vote. Without it, votes are for steps."""
 
     @one_thread()
     def probabilities(self, features: Tensor, window: int) -> Tensor:
@@ -57,7 +57,9 @@ class Committee:
         return self.trees.probabilities(steps, 1) if self.trees else None
 
     def ask_close_up(self, features: Tensor) -> Tensor:
-        assert self.close_up
+        """(rows, classes). With no close-up, all classes get the same vote."""
+        if not self.close_up:
+            return torch.ones(len(features), self.networks[0].last.out_features).softmax(1)
         return _doubted(self.close_up.probabilities(self.inputs.rows(features))) / (1 + DOUBT)
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -121,9 +121,10 @@ class School:
             rows = {name: self.inputs.rows(self.corpus.features[name]) for name in labels}
             return Crops(rows, labels, {}, self.corpus.device)
 
+        width, wanted = len(self.inputs.centre) // 2, self.settings.boutline.close_up
         return [
             partial(self._trees, known, effort),
-            self._network(f"{name}, close-up", len(self.inputs.centre) // 2, crops, lesson),
+            self._network(f"{name}, close-up", width, crops, lesson) if wanted else lambda: None,
             *self._networks(name, known, {}, effort),
         ]
 
