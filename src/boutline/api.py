@@ -15,7 +15,7 @@ from boutline.core.files import exclusive, real_path
 from boutline.core.progress import note
 from boutline.core.track_folders import track_folders
 from boutline.data.dataset import Dataset
-from boutline.data.labels import Labels
+from boutline.data.labels import MAIN_TRACK, Labels
 from boutline.data.opening import open_dataset
 from boutline.data.reading import read_sample
 from boutline.data.recording import Recording
@@ -154,26 +154,28 @@ def suggest(
     clip_seconds: float = 2.0,
     seed: int = 0,
     fps: float | None = None,
+    track: str | None = None,
 ) -> "list[Suggestion] | list[Clip]":
     """What to annotate next, best first. A model adds what it is unsure of.
 
     It names `count` whole recordings, or else clips that last `minutes` in all, or else so many
-    single `moments`.
+    single `moments`. They are for one `track`, by default the first.
     """
     from boutline.segmentation.suggestion import rank
 
     check_whole_number("count", count, 1)
     check_whole_number("seed", seed, 0, 2**32 - 1)
     check_optional(float, fps=fps)
+    check_optional(str, track=track)
     clips = _clips_asked_for(minutes, moments, clip_seconds)
-    first = None if model is None else next(iter(_loaded(model).values()))
-    dataset = _opened_for(first, dataset, fps) if first else _opened(dataset, fps).only(None)
+    guide = None if model is None else _model_of(_loaded(model), track)
+    dataset = _opened_for(guide, dataset, fps) if guide else _opened(dataset, fps).only(track)
     recordings = candidates(dataset, split)
     found: list[Any]
     if clips:
-        found = clips_of(recordings, dataset, first, *clips, seed, fps)
+        found = clips_of(recordings, dataset, guide, *clips, seed, fps)
     else:
-        ranked = rank(recordings, dataset, count, first)
+        ranked = rank(recordings, dataset, count, guide)
         found = [replace(one, name=dataset.recording_of(one.name)) for one in ranked]
     if not found:
         raise InputError("every recording is annotated, so there is none to suggest", dataset.root)
@@ -264,6 +266,14 @@ def _loaded(model: "Model | TrackModels | Segmenter | Path | str") -> "Mapping[s
     return {
         track: Model.load(part) for track, part in (track_folders(folder) or {"": folder}).items()
     }
+
+
+def _model_of(models: "Mapping[str, Model]", track: str | None) -> "Model":
+    """The model of this `track`, or for None the first."""
+    named = {model.card.track or MAIN_TRACK: model for model in models.values()}
+    if track is not None and track not in named:
+        raise InputError(f"the model has no track '{track}'. {did_you_mean(track, named)}")
+    return named[track or next(iter(named))]
 
 
 def _opened(dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:

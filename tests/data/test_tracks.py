@@ -72,6 +72,17 @@ def test_one_model_is_fitted_for_each_track(two_tracks):
     assert model.card.labelled == ("a", "b")
 
 
+def test_suggestions_are_for_the_track_that_is_named(two_tracks):
+    """Every recording is annotated on one track, and `b` lacks the other."""
+    models = boutline.train(two_tracks, method="forest", estimate=False)
+    for model in (None, models):
+        assert [one.name for one in boutline.suggest(two_tracks, model, track="posture")] == ["b"]
+        with pytest.raises(boutline.InputError, match="every recording is annotated"):
+            boutline.suggest(two_tracks, model, track="sound/call")
+        with pytest.raises(boutline.InputError, match="Did you mean 'posture'"):
+            boutline.suggest(two_tracks, model, track="postur")
+
+
 def test_a_pose_recording_knows_where_every_animal_was_tracked(tmp_path):
     names = ["scorer", "individuals", "bodyparts", "coords"]
     levels = [["net"], ["one", "two"], ["nose", "tail"], ["x", "y", "likelihood"]]

@@ -159,19 +159,36 @@ def test_only_whole_recordings_that_follow_a_script_count_as_one():
     assert script_length([np.zeros(50, int)] * 3) == 0
 
 
-@pytest.mark.parametrize("groups", ["aaa", "aab"])
-def test_a_study_of_groups_is_not_pulled_towards_a_script(tmp_path, groups):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("column", ["group", "genotype"])
+def test_a_study_of_groups_is_not_pulled_towards_a_script(tmp_path, column):
+    """Nor when the groups are entered after training."""
+    rng, folder, page = np.random.default_rng(0), tmp_path / "labels", tmp_path / "report.html"
     for name in "xyz":
         labels = recipe(rng)
         np.save(tmp_path / f"{name}.npy", rng.normal(size=(len(labels), 2)))
         (tmp_path / f"{name}.txt").write_text("\n".join(f"step{label}" for label in labels))
-    rows = "".join(f"{name},{group}\n" for name, group in zip("xyz", groups, strict=True))
-    (tmp_path / "groups.csv").write_text(f"recording,group\n{rows}")
     description = "features: '*.npy'\nannotations: '*.txt'\nmetadata: groups.csv"
     (tmp_path / "dataset.yaml").write_text(description)
-    model = boutline.train(tmp_path, settings={"schedule": 0.05}, estimate=False)
-    assert bool(model.decoder.script) == (groups == "aaa")
+
+    def trained():
+        return boutline.train(tmp_path, settings={"schedule": 0.05}, estimate=False)
+
+    def shares():
+        return (folder / "probabilities/x.csv").read_bytes()
+
+    (tmp_path / "groups.csv").write_text(f"recording,animal,{column}\nx,1,a\ny,2,a\nz,3,a")
+    model = trained()
+    assert model.decoder.script
+    boutline.predict(model, tmp_path, folder)
+    leant = shares()
+
+    (tmp_path / "groups.csv").write_text(f"recording,animal,{column}\nx,1,a\ny,2,a\nz,3,b")
+    assert not trained().decoder.script
+    with pytest.raises(boutline.InputError, match="leant to a script"):
+        boutline.make_report(tmp_path, folder, page, by=column)
+    boutline.predict(model, tmp_path, folder)
+    assert shares() != leant
+    assert list(boutline.make_report(tmp_path, folder, page, by=column).groups) == ["a", "b"]
 
 
 def test_free_behaviour_is_not_taken_for_a_script():

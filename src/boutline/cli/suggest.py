@@ -21,13 +21,15 @@ def suggest(
         float | None,
         typer.Option(min=0.001, max=100_000, help="The recordings' frames per second."),
     ] = None,
+    track: Annotated[str | None, typer.Option(help="Choose for this track, not the first.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON list.")] = False,
 ) -> None:
     """Say what to annotate next. It needs no model and no annotation."""
     from boutline import api
 
     options: dict[str, Any] = {"minutes": minutes, "moments": moments, "clip_seconds": clip_seconds}
-    found = api.suggest(dataset, model, count=count, split=split, seed=seed, fps=fps, **options)
+    options |= {"count": count, "split": split, "seed": seed, "fps": fps, "track": track}
+    found = api.suggest(dataset, model, **options)
     if as_json:
         print(json.dumps([asdict(suggestion) for suggestion in found]))
     elif minutes or moments:

@@ -16,6 +16,9 @@ from boutline.data.recording import Recording
 if TYPE_CHECKING:
     from boutline.data.study.journal import Journal
 
+KNOWN_COLUMNS = ("group", "animal", "annotation", "start", "end", "fps", "recording", "subject")
+"""The metadata that has a meaning of its own. Groups can be formed by any further column too."""
+
 
 def view_name(recording: str, subject: str) -> str:
     """A subject's view of a recording counts as a recording of its own, such as `m1@resident`."""
@@ -71,6 +74,17 @@ class Dataset(ABC):
     def has_arena(self) -> bool:
         """Whether it is of pose files, and states objects, zones or a scale."""
         return False
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether the recordings differ in a column of the metadata that a report can compare."""
+        cells = {
+            (column, value)
+            for row in self.metadata.values()
+            for column, value in row.items()
+            if column == "group" or column not in KNOWN_COLUMNS
+        }
+        return len(cells) > len({column for column, _ in cells})
 
     def track_named(self, track: str | None) -> str:
         """`track` if the dataset has it, or for None the name of the first."""

@@ -39,6 +39,8 @@ class Manifest(Section):
     """How the model reads files, by which a plain folder of them opens again."""
     estimate: Estimate | None
     track: str = Field(default="", exclude_if=is_unset)
+    scripted: bool = Field(default=False, exclude_if=is_unset)
+    """Whether the recordings were leant towards the same shares of time."""
     finished: bool = False
     """False while `predict` is at work, and after it was stopped."""
     recordings: dict[str, Entry] = Field(default_factory=dict)

@@ -25,8 +25,6 @@ Item = TypeVar("Item")
 TIME = "time"
 MOST_GROUPS = 20
 CONTROLS = ("control", "ctrl", "baseline", "before", "pre", "saline", "sham", "vehicle", "wt")
-USED = ("group", "animal", "annotation", "start", "end", "fps", "recording", "subject")
-"""The metadata that has a meaning of its own."""
 
 
 class Effect(NamedTuple):

@@ -191,6 +191,9 @@ def load_study(
         manifest.check_current(
             {name: dataset.file(name) for name in dataset.names}, folder, anywhere=True
         )
+        if manifest.scripted and dataset.has_groups:
+            cause = "these labels were leant to a script, which would pull the groups together."
+            raise InputError(f"{cause} Run `boutline predict` again, and it uses none.", folder)
     notes: list[str] = []
     sessions, retimed, design = [], [], design or Design()
     held_out = read_held_out(folder, manifest.model) if folder and manifest else {}

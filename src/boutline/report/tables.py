@@ -8,11 +8,12 @@ import numpy as np
 from boutline.analysis.measures import TimeBudget
 from boutline.analysis.permutation import ALPHA
 from boutline.analysis.transitions import transition_shares
+from boutline.data.dataset import KNOWN_COLUMNS
 from boutline.metrics.validation import Validation
 from boutline.predictions.tables import csv_bytes
 from boutline.report.analysis import Analysis, Course
 from boutline.report.arena import ArenaAnalysis, Walk
-from boutline.report.design import USED, Design, Effect
+from boutline.report.design import Design, Effect
 from boutline.report.measures import Measure, measures
 from boutline.report.study import Session, Study
 
@@ -59,7 +60,7 @@ def _csv(table: list[Row]) -> bytes:
 
 def _further(rows: Sequence[Mapping[str, str]]) -> Row:
     """The further columns of the metadata. Where an animal's recordings differ, all are listed."""
-    names = dict.fromkeys(name for row in rows for name in row if name not in USED)
+    names = dict.fromkeys(name for row in rows for name in row if name not in KNOWN_COLUMNS)
     values = {name: dict.fromkeys(row[name] for row in rows if name in row) for name in names}
     return {(name,): "; ".join(found) for name, found in values.items()}
 

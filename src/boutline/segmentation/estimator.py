@@ -137,8 +137,7 @@ class Segmenter:
         corpus = Corpus.of(
             list(recordings.values()), dataset.tracks[track], dataset.recipe, settings
         )
-        groups = {row["group"] for row in dataset.metadata.values() if "group" in row}
-        corpus = replace(corpus, has_groups=len(groups) > 1)
+        corpus = replace(corpus, has_groups=dataset.has_groups)
         fitter = Fitter(self.method, corpus, settings, int(self.seed))
         window = fitter.window(labels)
         note(f"{len(labels)} of {len(names)} recordings are labelled; a step pools {window}.")

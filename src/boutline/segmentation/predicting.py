@@ -101,6 +101,9 @@ def _predict(
     model: Model, dataset: Dataset, folder: Path, scope: Scope, outcome: Outcome
 ) -> list[Listing]:
     """Adds to `outcome`, and gives the bouts that the folder then holds."""
+    if dataset.has_groups and model.decoder and model.decoder.script:
+        note("The model's script is not used, as it would pull this study's groups together.")
+        model = replace(model, decoder=replace(model.decoder, script=0))
     names, card = scope.names(dataset), model.card
     manifest = Manifest(
         model=model.fingerprint,
@@ -111,6 +114,7 @@ def _predict(
         recipe=card.recipe,
         estimate=card.estimate,
         track=card.track,
+        scripted=bool(model.decoder and model.decoder.script),
     )
     made = made_in(scope.shards, manifest.model)
 
