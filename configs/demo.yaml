@@ -14,6 +14,7 @@ job_per_dataset: true
 
 settings:
   width: 16
+  precision: fp32 # bf16 only slows so narrow a network.
   window: 4
   earlier_epochs: [0.5]
   sampling: { clusters: 8 }

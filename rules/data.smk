@@ -6,6 +6,7 @@ rule download:
         f"{WORK}/download/{{bundle}}.json",
     log:
         f"{LOGS}/download/{{bundle}}.log",
+    priority: BEFORE_PRODUCTS
     retries: 0  # it tries again by itself
     localrule: True
     conda:
@@ -24,6 +25,7 @@ rule prepare:
         f"{WORK}/prepare/{{bundle}}.json",
     log:
         f"{LOGS}/prepare/{{bundle}}.log",
+    priority: BEFORE_PRODUCTS
     conda:
         "../envs/boutline.yaml"
     resources:
@@ -42,6 +44,7 @@ rule extract:
         f"{WORK}/extract/{{bundle}}.json",
     log:
         f"{LOGS}/extract/{{bundle}}.log",
+    priority: BEFORE_PRODUCTS
     conda:
         "../envs/boutline.yaml"
     threads: PLAN.config.threads

@@ -4,6 +4,7 @@ rule doctor:
         PLAN.checkup,
     log:
         f"{LOGS}/doctor.log",
+    priority: BEFORE_PRODUCTS
     conda:
         "../envs/boutline.yaml"
     resources:
@@ -23,6 +24,7 @@ rule train:
         f"{WORK}/train/{{bundle}}.json",
     log:
         f"{LOGS}/train/{{bundle}}.log",
+    priority: BEFORE_PRODUCTS
     conda:
         "../envs/boutline.yaml"
     threads: PLAN.config.threads
@@ -43,6 +45,7 @@ rule train_on_cpu:
         f"{WORK}/train-on-cpu/{{bundle}}.json",
     log:
         f"{LOGS}/train/{{bundle}}.log",
+    priority: BEFORE_PRODUCTS
     conda:
         "../envs/boutline.yaml"
     threads: PLAN.config.threads
