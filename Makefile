@@ -8,7 +8,7 @@ PINNED_TORCH := $(shell grep '^torch==' envs/constraints.txt)
 INSTALL_TORCH = $(if $(TORCH),.venv/bin/pip install --quiet '$(PINNED_TORCH)+$(TORCH)' \
 	--extra-index-url https://download.pytorch.org/whl/$(TORCH))
 
-.PHONY: setup demo review-demo test gpu
+.PHONY: setup demo review-demo test lint pytest gpu
 
 setup: .venv/installed
 	$(INSTALL_TORCH)
@@ -30,10 +30,14 @@ review-demo: setup
 	.venv/bin/python -m boutline.review.demo results/demo/simulated-pairs
 	.venv/bin/boutline review results/demo/simulated-pairs
 
-test: setup
+test: lint pytest
+
+lint: setup
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+
+pytest: setup
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # It installs nothing, and runs the source tree with whichever Python has torch, so a node needs no network.

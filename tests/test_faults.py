@@ -20,6 +20,7 @@ from boutline.segmentation import corpus
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 SETTINGS = {"width": 8, "schedule": 0.1, "pretrain.grid": 6, "classify.iterations": 2}
+SETTINGS |= {"precision": "fp32", "boutline.channels": 8}
 
 
 @pytest.fixture

@@ -93,7 +93,8 @@ def checkout(tmp_path, tiny):
     """A copy of the project whose config.yaml is `tiny`."""
     root = tmp_path / "checkout"
     for name in FOLDERS:
-        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__"))
+        # Bytecode comes along, but not what another process is just writing.
+        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("*.pyc.*"))
     for name in FILES:
         (root / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, root / name)
