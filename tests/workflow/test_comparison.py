@@ -16,7 +16,7 @@ from workflow_scripts.engine.bundle import run_bundle
 from workflow_scripts.engine.params import with_params
 from workflow_scripts.engine.plan import Plan
 from workflow_scripts.engine.planner import Cell
-from workflow_scripts.runners import protocols
+from workflow_scripts.runners import protocols, segmentation
 
 ROOT = Path(__file__).parents[2]
 
@@ -101,3 +101,23 @@ def test_the_params_change_no_config_until_they_are_set(name, tmp_path, monkeypa
     changed = with_params(config | {"params": ROOT / "params.yaml"})
     assert changed == config | {"follow": {"variant": "smc-nca"}}
     assert Plan(changed).products["dvc-metrics"].layout.fraction == 5
+
+
+@pytest.mark.parametrize("choice", ["random", "suggested", "suggested twice", "quickly"])
+def test_every_choice_of_clips_gets_as_many_true_labels(tiny, build, monkeypatch, choice):
+    annotate, given = segmentation.annotate_clips, []
+
+    def watched(asked, examiner, *others):
+        given.append((labels := annotate(asked, examiner, *others), examiner))
+        return labels
+
+    monkeypatch.setattr(segmentation, "annotate_clips", watched)
+    clips = {"count": 12, "seconds": 0, "choice": choice}
+    variants = {"clips": {"method": "forest", "clips": clips}}
+    build(tiny | {"variants": variants, "only": ["table-boutline-clips"]})
+    ((labels, examiner),) = given
+    assert set(labels) <= set(examiner.split.train)
+    known = {name: np.flatnonzero(y >= 0) for name, y in labels.items()}
+    assert sum(map(len, known.values())) == 12
+    for name, rows in known.items():
+        assert np.array_equal(labels[name][rows], examiner.labels[name][rows])

@@ -70,8 +70,8 @@ class Clips(Section):
     """How many clips are annotated."""
     seconds: float = Field(default=2.0, ge=0)
     """The length of each. At 0 they are single moments."""
-    choice: Literal["random", "suggested", "suggested twice"] = "suggested twice"
-    """`suggested twice` chooses half with no model, and the rest with a model of that half."""
+    choice: Literal["random", "suggested", "suggested twice", "quickly"] = "suggested twice"
+    """The last two choose half with no model, and the rest with the method or a quick forest."""
 
 
 class Variant(Section):

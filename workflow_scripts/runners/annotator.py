@@ -6,6 +6,9 @@ from typing import Any
 from boutline.data.formats.annotation import within
 from boutline.data.labels import Labels, is_annotated, resample_labels
 from boutline.segmentation.clips import Clip, choose_clips, random_clips
+from boutline.segmentation.context import Context
+from boutline.segmentation.estimator import Segmenter
+from boutline.segmentation.methods.forest import QUICK
 from boutline.segmentation.model import Model
 from workflow_scripts.runners.protocols import Examiner
 
@@ -27,7 +30,12 @@ def annotate_clips(
     if first < count:
         known = _answers(clips, examiner)
         partly = [recording.with_labels(known.get(recording.name)) for recording in blank]
-        clips += choose_clips(partly, dataset, seconds, count - first, fit(known), seed + 1)
+        if asked["choice"] == "quickly":
+            forest = Segmenter("forest", QUICK)
+            model = forest.fit_corpus(examiner.corpus, known, Context(seed)).model_
+        else:
+            model = fit(known)
+        clips += choose_clips(partly, dataset, seconds, count - first, model, seed + 1)
     return _answers(clips, examiner)
 
 

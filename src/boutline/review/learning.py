@@ -29,14 +29,13 @@ from boutline.data.recipe import Recipe
 from boutline.data.recording import Recording
 from boutline.data.study.folder import StudyFolder
 from boutline.review.progress import Progress, Round, work_folder
+from boutline.segmentation.methods.forest import QUICK
 
 if TYPE_CHECKING:
     from boutline.segmentation.model import Model
 
 CLIPS = 100
 """This many are suggested at a time."""
-QUICK_METHOD, QUICK_SETTINGS = "forest", {"forest.trees": 50, "forest.spans": [1, 5]}
-"""A model that takes seconds chooses the clips until the one that was asked for is trained."""
 PREDICTING, PATIENCE = "Predicting", 60
 """After this many seconds of predicting a large study, new labels come first."""
 
@@ -172,8 +171,8 @@ class Lesson:
             self.tell("Estimating the error")
 
         self.tell("Training")
-        if job.method != QUICK_METHOD:
-            self._suggest(Segmenter(QUICK_METHOD, QUICK_SETTINGS).fit_dataset(dataset).model_)
+        if job.method != "forest":  # A quick one chooses the clips until the full model is trained.
+            self._suggest(Segmenter("forest", QUICK).fit_dataset(dataset).model_)
             self.tell("Training")
         segmenter = Segmenter(job.method, job.settings, estimate=True)
         model = segmenter.fit_dataset(dataset, before_estimate=fitted).model_

@@ -6,6 +6,8 @@ from boutline.segmentation.method import Method
 from boutline.segmentation.settings import Count, MethodSettings
 
 REVISION = 1
+QUICK = {"forest.trees": 50, "forest.spans": [1, 5]}
+"""Settings for a forest that is ready in seconds, and good enough to choose clips."""
 
 
 class Forest(Section):
