@@ -28,10 +28,9 @@ FEWEST = {"salads-accel": 5, "rats": 5, "mouse-nor": 5, "finch": 3}
 """The labelled share that is three recordings."""
 FOCUS = {"rats": "aggression"}
 """The behaviour whose conclusions are shown, in place of the mean over all."""
-PLAIN = [row for row in BASELINES if not row.decoded]
 DECODED_FOREST = Row("forest", decoded=True)
 CLIPS = {
-    "rats": [Row("random-clips"), Row("first-clips"), Row("clips")],
+    "rats": [Row("random-clips"), Row("first-clips"), Row("clips"), Row("quick-clips")],
     "salads-accel": [Row("random-moments"), Row("first-moments"), Row("moments")],
 }
 CLAIMS = {
@@ -72,16 +71,16 @@ def open_benchmark(**changes: int) -> Results:
 def headline(first: Results) -> dict[str, str]:
     """From the first selection, which every method has."""
 
-    def was_run(dataset: str, row: Row) -> bool:
-        return bool(first.planner.runs(row.cell((dataset, 5))))
+    def was_run(dataset: str, row: Row, share: int = 5) -> bool:
+        return bool(first.planner.runs(row.cell((dataset, share))))
 
-    def mean(dataset: str, row: Row, metric: str) -> float:
-        return first.value((dataset, 5), row, metric).mean
+    def mean(dataset: str, row: Row, metric: str, share: int = 5) -> float:
+        return first.value((dataset, share), row, metric).mean
 
-    def over_the_best(dataset: str, metric: str) -> str:
-        rivals = (row for row in BASELINES if was_run(dataset, row))
-        best = max(rivals, key=lambda row: mean(dataset, row, metric))
-        gain = first.value((dataset, 5), Gain(BOUTLINE, best), metric)
+    def over_the_best(dataset: str, metric: str, share: int = 5) -> str:
+        rivals = (row for row in BASELINES if was_run(dataset, row, share))
+        best = max(rivals, key=lambda row: mean(dataset, row, metric, share))
+        gain = first.value((dataset, share), Gain(BOUTLINE, best), metric)
         return f"{gain} over {title_of_row(first.config, best)}"
 
     def scores(row: Row) -> list[str]:
@@ -100,6 +99,14 @@ def headline(first: Results) -> dict[str, str]:
         "gain": table(
             ("Boutline's gain over the best of all", *METRICS.values()),
             [(f"`{d}`", *(over_the_best(d, metric) for metric in METRICS)) for d in DATASETS],
+        ),
+        "more-labels": table(
+            ("Dataset", "Labelled", *METRICS.values()),
+            [
+                (f"`{d}`", f"{share}%", *(over_the_best(d, metric, share) for metric in METRICS))
+                for d in DATASETS
+                for share in (10, 40, 100)
+            ],
         ),
     }
 
@@ -128,14 +135,9 @@ def tables(results: Results) -> dict[str, str]:
     parts = [
         Row(name) for name in ("no-decoding", "no-script", "no-rounds", "no-trees", "no-close-up")
     ]
-    gains = [(d, Gain(BOUTLINE, rival)) for d in DATASETS for rival in (PLAIN[0], PLAIN[-1])]
     scores = [(d, m) for d in ("salads-accel", "gtea-cnn") for m in ("f1_frames", "f1")]
     names = {"f1_frames": "F1 within 5 frames", "f1": "F1@0.05"}
     return {
-        "more-labels": table(
-            ("Labelled", *(f"`{d}`, over {title(gain.over)}" for d, gain in gains)),
-            [(f"{share}%", *(shown(d, share, g) for d, g in gains)) for share in (10, 40, 100)],
-        ),
         "conclusions": table(
             ("Dataset", "Labelled", "Method", *METRICS.values(), *CONCLUSIONS.values()),
             [

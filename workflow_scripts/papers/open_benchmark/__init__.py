@@ -50,7 +50,10 @@ def products(planner: Planner) -> Iterator[Product]:
     )
     caption = "One test recording, as each method cuts it from the fewest labels."
     ribbons = Layout("boutline-ribbons", caption, fewest, rows)
-    chart = Layout("boutline-labels", "F1@50 by the share of labels.", every, rows, metric="f1_50")
+    # Our method decodes, so its rivals do too, unless that is limited to some of the fractions.
+    rivals = (replace(row, decoded=config.decoded_fractions is None) for row in rows[:-1])
+    caption = "F1@50 by the share of labels."
+    chart = Layout("boutline-labels", caption, every, (*rivals, BOUTLINE), metric="f1_50")
     yield from figure_products(planner, [("ribbons:draw", ribbons), ("charts:draw", chart)])
 
 
