@@ -1,5 +1,7 @@
 """Run with `pytest -m gpu`. They need neither snakemake nor dvc, and no installation."""
 
+import gc
+
 import numpy as np
 import pytest
 import torch
@@ -12,6 +14,8 @@ from boutline.data.labels import Track
 from boutline.nn import trainer as training
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.devices import repeatable
+from boutline.nn.replays import Replays
+from boutline.nn.uploads import upload
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.fitting import run_method
 from boutline.segmentation.method import resolve_settings
@@ -19,6 +23,7 @@ from boutline.segmentation.registry import METHODS
 
 pytestmark = [
     pytest.mark.gpu,
+    pytest.mark.filterwarnings("error::UserWarning"),  # such as of a kernel that is not repeatable
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"),
 ]
 DEVICE = "cuda"
@@ -30,8 +35,8 @@ def dataset(tmp_path):
     return boutline.open_dataset(tmp_path / "data")
 
 
-def train(dataset, method, device, output=None):
-    settings = {"width": 32, "schedule": 0.1, "device": device}
+def train(dataset, method, device, output=None, **changes):
+    settings = {"width": 32, "schedule": 0.1, "device": device} | changes
     return boutline.train(dataset, output, method=method, split=1, settings=settings)
 
 
@@ -49,11 +54,38 @@ def test_the_first_loss_and_gradient_agree_with_the_cpu(dataset, method, backbon
         context.trainers[0].network.eval()  # dropout draws differently on each device
         stage, rng = next(iter(context.stages.values())), np.random.default_rng(0)
         with repeatable(corpus.device):
-            terms = stage.loss(next(iter(stage.batches(rng))), rng)
+            terms = stage.loss(upload(next(iter(stage.batches(rng))), corpus.device), rng)
         loss = sum(terms.values()) if isinstance(terms, dict) else terms
         weights = list(predictor.backbone.temporal.parameters())
         results.append((loss, *torch.autograd.grad(loss, weights, materialize_grads=True)))
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-3, check_device=False)
+
+
+@pytest.mark.parametrize(
+    ("method", "changes"),
+    [
+        *((method, {}) for method in METHODS if method != "forest"),
+        ("smc-nca", {"backbone": "ms-tcn"}),
+        ("smc-nca", {"precision": "fp32", "activities": True, "smc.extractor": "conv"}),
+    ],
+    ids=str,
+)
+def test_replayed_updates_give_the_very_same_weights(dataset, monkeypatch, method, changes):
+    replay, replays = torch.cuda.CUDAGraph.replay, []
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replays.append(1) or replay(g))
+    replayed = train(dataset, method, DEVICE, **changes)
+    assert len(replays) > 10
+    monkeypatch.setattr(Replays, "run", lambda self, learn, batch: learn(batch))
+    assert train(dataset, method, DEVICE, **changes).fingerprint == replayed.fingerprint
+
+
+def test_one_fit_after_another_takes_no_more_memory(dataset):
+    taken = []
+    for _ in range(3):
+        train(dataset, "supervised", DEVICE)
+        gc.collect()
+        taken.append(torch.cuda.memory_reserved())
+    assert taken[2] <= taken[1]
 
 
 @pytest.mark.parametrize("method", METHODS)

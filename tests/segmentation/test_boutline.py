@@ -55,7 +55,7 @@ def test_the_network_is_plain_dilated_convolutions_also_in_stretches(monkeypatch
         torch.testing.assert_close(network.probabilities(x), plain(x).exp())
 
 
-def stage_of(network, spliced=0):
+def crops_on(device):
     """Each step holds its recording's number and its own place."""
     lengths = {"a": 700, "b": 40, "c": 300}
     steps = {
@@ -63,26 +63,34 @@ def stage_of(network, spliced=0):
         for i, (name, n) in enumerate(lengths.items())
     }
     known = {"a": np.where(np.arange(700) < 10, 1, -1), "b": np.full(40, 2)}
-    crops = Crops(steps, known, {"b": np.zeros(40, int)}, network.first.weight.device)
+    return Crops(steps, known, {"b": np.zeros(40, int)}, device)
+
+
+def stage_of(network, spliced=0):
+    crops = crops_on(network.first.weight.device)
     lesson = Lesson(10, 0.01, 0.2, layers=4, spliced=spliced)
     return crop_stage("test", network, crops, lesson, BoutlineSettings())
 
 
+def batches_of_crops(spliced):
+    """Each place's recording, its step there, and its label."""
+    for batch in stage_of(Dilated(2, 4, 2, 3), spliced).batches(np.random.default_rng(0)):
+        yield *crops_on("cpu").inputs[batch.places].unbind(2), torch.from_numpy(batch.labels)
+
+
 def test_crops_keep_to_one_recording_and_to_true_labels():
-    for batch in stage_of(Dilated(2, 4, 2, 3)).batches(np.random.default_rng(0)):
-        owner, place = batch.inputs.unbind(2)
-        assert batch.labels.shape == (PLACES // 64, 64) and not (owner == 2).any()
+    for owner, place, labels in batches_of_crops(spliced=0):
+        assert labels.shape == (PLACES // 64, 64) and not (owner == 2).any()
         assert (owner == owner[:, :1]).all() and (place.diff() >= 0).all()
         expected = torch.where(owner == 1, 2, torch.where(place < 10, 1, -1))
-        past_the_end = (owner == 1) & (place == 39) & (batch.labels == -1)
-        assert ((batch.labels == expected) | past_the_end).all()
+        past_the_end = (owner == 1) & (place == 39) & (labels == -1)
+        assert ((labels == expected) | past_the_end).all()
 
 
 def test_spliced_crops_join_recordings_and_keep_their_labels():
-    for batch in stage_of(Dilated(2, 4, 2, 3), spliced=1).batches(np.random.default_rng(0)):
-        owner, place = batch.inputs.unbind(2)
+    for owner, place, labels in batches_of_crops(spliced=1):
         assert (owner.diff() != 0).any()
-        assert torch.equal(batch.labels, torch.where(owner == 1, 2, torch.where(place < 10, 1, -1)))
+        assert torch.equal(labels, torch.where(owner == 1, 2, torch.where(place < 10, 1, -1)))
 
 
 def test_trust_by_hand():

@@ -81,5 +81,5 @@ def test_without_augmentation_every_piece_has_the_one_window(corpus_of, quick, l
     corpus, settings = corpus_of(METHODS.find("supervised"), quick, {"augment": augment})
     loader = NetworkTraining(corpus, settings, Context()).loader(settings.supervised, labels)
     rng = np.random.default_rng(0)
-    steps = {sum(batch.packing.steps for batch in loader.epoch(rng)) for _ in range(20)}
+    steps = {sum(batch.starts[-1] for batch in loader.epoch(rng)) for _ in range(20)}
     assert (len(steps) > 1) == augment

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from torch import exp, log, sigmoid
 from boutline.data.labels import Track, pool_labels
 from boutline.nn.losses import cross_entropy
 from boutline.nn.packing import Packing
+from boutline.nn.uploads import upload
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.method import resolve_settings
@@ -19,7 +21,13 @@ from boutline.segmentation.methods.contrast import Sample, sample_steps
 from boutline.segmentation.methods.icc import IccSettings
 from boutline.segmentation.methods.icc.algorithm import icc_loss
 from boutline.segmentation.methods.smc_nca import Nca, SmcNcaSettings, losses, scvrl
-from boutline.segmentation.methods.smc_nca.losses import Judge, Semantic, sample_neighbourhoods
+from boutline.segmentation.methods.smc_nca.losses import (
+    Judge,
+    Semantic,
+    nca_draws,
+    sample_neighbourhoods,
+    smc_draws,
+)
 from boutline.segmentation.network_training import NetworkTraining
 
 
@@ -32,6 +40,7 @@ class Scene:
 
     def __init__(self, dataset, **changes):
         small = {"width": 4, "window": 4, "device": "cpu"}
+        small |= {"pretrain.grid": 3, "sampling.partner": 0.2}
         self.settings = settings = resolve_settings(Both, None, small, changes)[0]
         recordings = [dataset.read(name) for name in dataset.names[:3]]
         labels = {r.name: r.labels.copy() for r in recordings}
@@ -46,18 +55,28 @@ class Scene:
             judge=lambda width: Judge(width, 4),
         )
         self.networks, backbone = training.networks.double().eval(), training.backbone
-        loader = replace(training.loader(settings.pretrain, labels), dtype=torch.double)
-        self.batch = replace(loader.pack(loader.pieces, [4] * 3), activities=np.array([0, 1, 0]))
-        packing = self.batch.packing
-        self.sample = Sample.draw(backbone, self.batch, 3, 0.2, np.random.default_rng(0))
+        draws = smc_draws(settings.pretrain, settings) | nca_draws(settings.nca)
+        draws["host"] = lambda packing, labels, rng: vars(self).update(packing=packing)
+        self.batch = self.batch_of(training.loader(settings.pretrain, labels, draws))
+        self.sample = Sample.of(backbone, self.batch)
         self.levels, self.rows = self.sample.encoded, self.sample.rows.numpy()
         self.all_x = backbone.represent(self.levels)
         self.x, semantic = self.all_x[self.rows], self.networks.semantic
         self.v = self.batch.features[self.rows]
         self.h = self.v @ semantic.weights[0].T + semantic.biases[0]
-        self.labels, self.owner = self.batch.labels[self.rows], packing.owner[self.rows]
+        self.labels, self.owner = (
+            self.batch.targets[self.rows].numpy(),
+            self.packing.owner[self.rows],
+        )
         self.pairs = list(product(range(len(self.rows)), repeat=2))
         self.arguments = self.sample, semantic, settings
+
+    def batch_of(self, loader):
+        """The first and the last piece are of one activity."""
+        loader = replace(loader, dtype=torch.double)
+        with patch("boutline.segmentation.batches.activity_of", lambda name: name == "sim001"):
+            batch = loader.pack(loader.pieces, [4] * 3, np.random.default_rng(0))
+        return upload(batch, torch.device("cpu"))
 
     def assert_same(self, ours, plain):
         ours = sum(ours.values()) if isinstance(ours, dict) else ours
@@ -93,7 +112,7 @@ def plain_info_nce(queries, keys, positives, negatives, temperature=0.1):
 
 
 def plain_video_loss(scene):
-    packing = scene.batch.packing
+    packing = scene.packing
     videos = [x.max(0).values for x in scene.all_x[: packing.steps].split(packing.lengths.tolist())]
     videos = [video / video.norm() for video in videos]
     return plain_info_nce(videos, videos, [(0, 2), (2, 0)], [(0, 1), (2, 1)])
@@ -136,11 +155,7 @@ def test_smc_with_clusters(dataset, monkeypatch, rule, dynamic, positives):
 
 def test_nca(dataset):
     scene = Scene(dataset, nca={"anchors": 2, "pairs": 3})
-    batch, judge = scene.batch, scene.networks.judge
-    draw = np.random.default_rng
-    windows, counts = sample_neighbourhoods(
-        batch.packing, batch.labels, scene.settings.nca, draw(1)
-    )
+    judge, (windows, counts) = scene.networks.judge, scene.batch.drawn["neighbourhoods"]
 
     def g(a, b):
         pair = torch.cat([scene.all_x[a].max(0).values, scene.all_x[b].max(0).values])
@@ -151,13 +166,13 @@ def test_nca(dataset):
         for rows in windows[counts > 0]
         for j in range(3)
     )
-    scene.assert_same(losses.nca_loss(scene.sample, judge, scene.settings.nca, draw(1)), plain)
+    scene.assert_same(losses.nca_loss(scene.sample, judge, scene.settings.nca), plain)
 
 
 @pytest.mark.parametrize("activities", [False, True])
 def test_icc(dataset, activities):
     scene = Scene(dataset, activities=activities, icc={"reach": 0.3})
-    packing, y, owner = scene.batch.packing, scene.labels, scene.owner
+    packing, y, owner = scene.packing, scene.labels, scene.owner
     time = packing.time[scene.rows] / packing.lengths[owner]
     activity = scene.batch.activities[owner] * activities
     positives, negatives = [], []
@@ -173,23 +188,23 @@ def test_icc(dataset, activities):
 
 
 def test_scvrl(dataset, monkeypatch):
-    scene = Scene(dataset, pretrain={"grid": 3}, sampling={"partner": 0.2})
+    scene = Scene(dataset)
     stages = []
     scene.training.trainer.run = stages.append
     monkeypatch.setattr(scvrl, "NetworkTraining", lambda *_, **helpers: scene.training)
     scvrl.pretrain(scene.training.corpus, {}, scene.settings, Context())
-    rng, n = np.random.default_rng(0), len(scene.rows)
-    sample_steps(scene.batch.packing, 3, 0.2, rng)
-    shuffled = rng.permuted(np.arange(n).reshape(3, -1), axis=1).ravel()
+    batch, n = scene.batch_of(stages[0].batches.__self__), len(scene.rows)
+    shuffled = batch.drawn["shuffle"].tolist()
+    assert shuffled != sorted(shuffled) == list(range(n))
     assert (scene.owner[shuffled] == scene.owner).all()
     plain = plain_smc(scene, [(i, i) for i in range(n)], list(enumerate(shuffled)), terms=["aa"])
-    scene.assert_same(stages[0].loss(scene.batch, np.random.default_rng(0)), plain)
+    scene.assert_same(stages[0].loss(batch, None), plain)
 
 
 def test_cross_entropy_skips_unannotated_steps(dataset):
     scene = Scene(dataset)
     scores = scene.training.backbone.classify(scene.levels)
-    plain = mean(-scores[t, y] for t, y in enumerate(scene.batch.labels) if y >= 0)
+    plain = mean(-scores[t, y] for t, y in enumerate(scene.batch.targets) if y >= 0)
     scene.assert_same(cross_entropy(scores, scene.batch.targets), plain)
 
 
@@ -201,9 +216,9 @@ def test_only_confident_predictions_become_targets():
 
 def test_neighbourhoods_are_whole_and_rightly_labelled():
     labels = np.r_[[0] * 10, [1] * 10, [-1] * 5, [2] * 30, [0, 1, 0]]
-    packing = Packing([25, 30, 3], torch.device("cpu"))
+    packing = Packing([25, 30, 3])
     windows, counts = sample_neighbourhoods(
-        packing, labels, Nca(anchors=5), np.random.default_rng(0)
+        packing, labels, np.random.default_rng(0), Nca(anchors=5)
     )
     assert windows.shape == (15, 21, 8)
     assert counts.tolist() == [1] * 5 + [0] * 10  # one label, or no whole window, gives none
@@ -215,7 +230,7 @@ def test_neighbourhoods_are_whole_and_rightly_labelled():
 
 
 def test_steps_come_from_equal_bins_with_earlier_partners():
-    packing = Packing([1, 400], torch.device("cpu"))
+    packing = Packing([1, 400])
     one, long = sample_steps(packing, 41, 0.05, np.random.default_rng(0)).reshape(2, 2, 40)
     assert not one.any()
     assert ((long[0] - 1) // 10 == np.arange(40)).all()

@@ -150,7 +150,10 @@ def test_pretraining_lowers_its_loss_and_repeats(pretrain, name, activities):
     ids=lambda value: getattr(value, "kind", value),
 )
 def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registry, name, backbone):
-    """On the meta device, reading any value or mixing in a host tensor is an error."""
+    """On the meta device, reading any value or mixing in a host tensor is an error.
+
+    A loss that is replayed cannot draw on the host either, so it gets no generator.
+    """
     once = {"classify.iterations": 1, "icc_stages.classify.iterations": 1}
     changes = {"precision": "fp32", "activities": True, "backbone": backbone, "earlier_epochs": []}
     corpus, settings = corpus_of(method := registry.find(name), quick, once, changes)
@@ -160,8 +163,8 @@ def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registr
     optimiser = torch.optim.SGD(trainer.network.parameters())
     batch = next(iter(stage.batches(rng)))
     with Operations() as counted:
-        assert trainer.update(stage, batch, rng, optimiser).is_meta
-    assert counted.uploads <= 3
+        assert trainer.update(stage, batch, None, optimiser).is_meta
+    assert stage.replayable and not counted.uploads
 
 
 def test_the_stages_follow_algorithm_1(dataset, fitter_of):

@@ -25,6 +25,10 @@ CPU = torch.device("cpu")
 lengths = st.lists(st.integers(1, 70), min_size=1, max_size=4)
 
 
+def tables(net, packing):
+    return upload(net.tables(packing), CPU)
+
+
 def convolve(video, weight):
     """`video` is (1, channels, time)."""
     return F.conv1d(video, weight.view(3, -1, weight.shape[1]).permute(1, 2, 0), padding=1)
@@ -82,7 +86,7 @@ def test_packed_network_matches_plain_one_in_value_and_gradient(training):
     for parameter in net.parameters():
         parameter.data += 0.1 * torch.randn_like(parameter)
     x = torch.randn(sum(sizes), 5, dtype=torch.double)
-    levels = net.temporal(x, Packing(sizes, CPU))
+    levels = net.temporal(x, tables(net, Packing(sizes)))
     packed = net.temporal.represent(levels), net.classifier(levels)
     plain = plain_forward(net, [video.T[None] for video in x.split(sizes)])
     torch.testing.assert_close(packed, plain)
@@ -97,7 +101,7 @@ def test_packed_network_matches_plain_one_in_value_and_gradient(training):
 @given(lengths, st.integers(0, 20))
 def test_tiles_give_the_plain_convolution_in_value_and_gradient(sizes, spare):
     torch.manual_seed(0)
-    packing = Packing(sizes, CPU, sum(sizes) + spare)
+    packing = Packing(sizes, sum(sizes) + spare)
     x, weight = (torch.randn(n, 5, requires_grad=True) for n in (packing.rows, 3 * 4))
     tiled = upload(winograd.Tiles.of(packing), CPU).convolve(x, weight)
     videos = x.tensor_split(np.flatnonzero(packing.time == 0)[1:].tolist())
@@ -107,14 +111,13 @@ def test_tiles_give_the_plain_convolution_in_value_and_gradient(sizes, spare):
     torch.testing.assert_close(*found, rtol=1e-4, atol=2e-4)
 
 
-def test_a_wide_network_scores_alike_with_tiles_and_without(monkeypatch):
+def test_a_wide_network_scores_alike_with_tiles_and_without():
     torch.manual_seed(0)
     net, x, found = C2fTcn(5, 256, 3).eval(), torch.randn(1100, 5), []
-    for onednn in (False, True):
-        monkeypatch.setattr(winograd, "ONEDNN", onednn)
-        levels = net.encode(x, Packing([1000, 100], CPU))
+    for slow in (True, False):
+        levels = net.encode(x, tables(net, Packing([1000, 100], slow=slow)))
         tiled = [isinstance(taps, winograd.Tiles) for taps in levels.tables.taps]
-        assert tiled == [not onednn] * 2 + [False] * 5
+        assert tiled == [slow] * 2 + [False] * 5
         found.append(net.represent(levels))
     torch.testing.assert_close(*found)
 
@@ -140,7 +143,7 @@ def test_packed_ms_tcn_matches_plain_convolutions_in_scores_loss_and_gradient():
         plain = plain + F.nll_loss(torch.cat(scores), labels, ignore_index=-1) + 0.15 * jumps.mean()
         videos = [s.exp() for s in scores]
 
-    encoded = net.encode(x, Packing(sizes, CPU))
+    encoded = net.encode(x, tables(net, Packing(sizes)))
     torch.testing.assert_close(net.classify(encoded), torch.cat(scores))
     torch.testing.assert_close(packed := net.loss(encoded, labels), plain)
     weights, options = list(net.parameters()), {"materialize_grads": True}
@@ -155,7 +158,7 @@ def test_prediction_is_the_same_alone_and_in_a_batch(name, sizes):
     net = BACKBONES.find(name)(3, 8, 4).eval()
     x = torch.randn(sum(sizes), 3)
     alone = [BackbonePredictor(name, net).probabilities(video, 1) for video in x.split(sizes)]
-    torch.testing.assert_close(net(x, Packing(sizes, CPU)).exp(), torch.cat(alone))
+    torch.testing.assert_close(net(x, tables(net, Packing(sizes))).exp(), torch.cat(alone))
 
 
 @pytest.mark.parametrize("name", BACKBONES)
@@ -165,11 +168,12 @@ def test_spare_rows_change_no_prediction(name, sizes):
     net, x, rounded = (
         BACKBONES.find(name)(3, 8, 4).eval(),
         torch.randn(sum(sizes), 3),
-        Packing.rounded(sizes, CPU),
+        Packing.rounded(sizes),
     )
     filled = rounded.filled(x.split(sizes))
     assert torch.equal(filled, x[rounded.original])
-    torch.testing.assert_close(net(filled, rounded)[: len(x)], net(x, Packing(sizes, CPU)))
+    exact = net(x, tables(net, Packing(sizes)))
+    torch.testing.assert_close(net(filled, tables(net, rounded))[: len(x)], exact)
 
 
 @given(st.integers(1, 9), st.integers(1, 3), st.integers(0, 99))
@@ -210,7 +214,8 @@ def test_semantic_extractor_matches_plain_layers(extractor, layers, inputs):
             h = torch.cat([convolve(v.T[None], weight)[0].T for v in h.split(sizes)]) + bias
         else:
             h = h @ weight.T + bias
-    result, other = semantic(x, Packing(sizes, CPU), rows), torch.randn(5, 12)
+    taps = upload(Packing(sizes).taps(), CPU) if extractor == "conv" else None
+    result, other = semantic(x, rows, taps), torch.randn(5, 12)
     torch.testing.assert_close(result.gram(), h[rows] @ h[rows].T)
     torch.testing.assert_close(result.dot(other), h[rows] @ other.T)
 

@@ -34,10 +34,8 @@ def epochs(monkeypatch):
         ("gtea", "fixmatch", "consistency", 1080),
     ],
 )
-def test_an_update_has_few_operations_and_uploads(epochs, shape, name, stage, most):
-    operations, uploads = epochs(shape, name, stage).counts()
-    assert 300 < operations <= most
-    assert 1 <= uploads <= 3
+def test_an_update_has_few_operations(epochs, shape, name, stage, most):
+    assert 300 < epochs(shape, name, stage).operations() <= most
 
 
 def test_the_rows_of_a_batch_fix_every_shape_of_its_update(epochs):
@@ -50,7 +48,7 @@ def test_the_rows_of_a_batch_fix_every_shape_of_its_update(epochs):
     for batch in (batch for _ in range(3) for batch in work.stage.batches(rng)):
         with Operations() as counted:
             work.trainer.update(work.stage, batch, rng, work.optimiser)
-        shapes[batch.packing.rows].append(tuple(counted.shapes))
+        shapes[len(batch.features)].append(tuple(counted.shapes))
     assert len(shapes) <= 10
     assert all(len(set(updates)) == 1 for updates in shapes.values())
 

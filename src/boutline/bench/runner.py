@@ -20,8 +20,8 @@ LONG = 20.0
 
 @runtime_checkable
 class Countable(Protocol):
-    def counts(self) -> tuple[int, int]:
-        """The operations and the uploads of one update."""
+    def operations(self) -> int:
+        """Those of one update."""
 
 
 class Timing(NamedTuple):
@@ -30,7 +30,6 @@ class Timing(NamedTuple):
     """The median."""
     profile: str
     operations: int | None = None
-    uploads: int | None = None
 
 
 def all_cases(changes: Mapping[str, Any] | None = None) -> dict[str, Case]:
@@ -59,12 +58,12 @@ def time_cases(
             work = cases[name](size)
             times = _repeat(work, SECONDS)
             seconds = statistics.median(times if times[0] > LONG else _repeat(work, SECONDS))
-            counts = work.counts() if isinstance(work, Countable) else ()
+            operations = work.operations() if isinstance(work, Countable) else None
             table = _profile(work) if profile else ""
         finally:
             console.quiet = False
         del work
-        yield Timing(name, seconds, table, *counts)
+        yield Timing(name, seconds, table, operations)
 
 
 def _profile(work: Callable[[], object]) -> str:

@@ -60,15 +60,17 @@ class Epochs:
                 self.stage, next(self.done) % self.stage.epochs, self.optimiser
             )
 
-    def counts(self) -> tuple[int, int]:
-        """The operations and the uploads of an epoch's first update, with its batch's making."""
+    def operations(self) -> int:
+        """Those of an epoch's first update, with its batch's making."""
         if not self.optimiser.state:  # It is made in the very first update.
             self()
-        rng = np.random.default_rng(0)
+        rng, replays = np.random.default_rng(0), self.trainer.replays
+        self.trainer.replays = None  # A replay's operations cannot be seen.
         with Operations() as counted:
             batch = next(iter(self.stage.batches(rng)))
             self.trainer.update(self.stage, batch, rng, self.optimiser)
-        return counted.by_name.total(), counted.uploads
+        self.trainer.replays = replays
+        return counted.by_name.total()
 
 
 def simulated_corpus(

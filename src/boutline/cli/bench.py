@@ -27,7 +27,7 @@ def bench(
         results[timing.case] = round(timing.seconds, 4)
         line = f"{timing.case:<24}{timing.seconds:9.3f} s"
         if timing.operations:
-            line += f"{timing.operations:7} operations and {timing.uploads} uploads an update"
+            line += f"{timing.operations:7} operations an update"
         print(
             f"{line}\n{timing.profile}".rstrip(), file=sys.stderr if as_json else None, flush=True
         )

@@ -48,7 +48,10 @@ class Lookup(NamedTuple):
 
 
 def convolve(x: Tensor, weight: Tensor, taps: Lookup) -> Tensor:
-    """One matrix product gives every row's three taps, and each row then adds up its own."""
+    """A convolution of width 3, whose `weight` is (3 × out, in), tap by tap.
+
+    One matrix product gives every row's three taps, and each row then adds up its own.
+    """
     return taps(dot(x, weight).view(3 * len(x), -1))
 
 

@@ -20,6 +20,10 @@ LARGE = 1 << 22
 """Multiplications from which a product repays a kernel compiled for its shape."""
 
 
+def products_are_slow(device: torch.device, dtype: torch.dtype) -> bool:
+    return device.type == "cpu" and dtype != torch.bfloat16 and not ONEDNN
+
+
 def uniform(fan_in: int, *shape: int) -> nn.Parameter:
     """Weights for a product, drawn as torch's linear layers draw theirs."""
     return nn.Parameter(torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5))

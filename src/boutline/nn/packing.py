@@ -8,9 +8,8 @@ The rows can be filled up to a round number, so that updates have only a few sha
 repeat the first ones as a sequence of their own, so no padding reaches batch norm.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,8 +17,7 @@ from torch import Tensor
 
 from boutline.core.arrays import Array
 from boutline.nn.devices import without_autocast
-from boutline.nn.lookups import Lookup, convolve
-from boutline.nn.uploads import upload
+from boutline.nn.lookups import Lookup
 
 
 def round_size(rows: int) -> int:
@@ -30,9 +28,10 @@ def round_size(rows: int) -> int:
 
 class Packing:
     def __init__(
-        self, lengths: Sequence[int] | Array, device: torch.device, rows: int | None = None
+        self, lengths: Sequence[int] | Array, rows: int | None = None, slow: bool = False
     ) -> None:
-        self.device = device
+        self.slow = slow
+        """Whether matrix products are slow, so that tables which save some of them pay."""
         self.lengths = np.asarray(lengths)
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.steps = int(self.lengths.sum())
@@ -45,12 +44,10 @@ class Packing:
         self.time = self.original - self.starts[self.owner]
         """(rows,) each row's place in its sequence."""
         self._is_fixed = bool(rows)
-        self._waiting: dict[str, Any] = {}
-        self._sent: dict[str, Any] = {}
 
     @classmethod
-    def rounded(cls, lengths: Sequence[int] | Array, device: torch.device) -> "Packing":
-        return cls(lengths, device, round_size(int(np.sum(lengths))))
+    def rounded(cls, lengths: Sequence[int] | Array, slow: bool = False) -> "Packing":
+        return cls(lengths, round_size(int(np.sum(lengths))), slow)
 
     def filled(self, sequences: Sequence[Tensor]) -> Tensor:
         """(rows, channels): the `sequences` end to end, and again until the rows are full."""
@@ -62,31 +59,10 @@ class Packing:
         with without_autocast(parts[0].device):  # which refuses half precision
             return torch.cat(parts)
 
-    def tensor(self, array: Array) -> Tensor:
-        """One upload."""
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
-
-    def enclose(self, name: str, tables: Any) -> None:
-        """Have these arrays go to the device with the next `tables` that are asked for."""
-        self._waiting[name] = tables
-
-    def tables(self, name: str, make: Callable[["Packing"], Any] | None = None) -> Any:
-        """The arrays that were enclosed under `name`, or that `make` gives, on the device."""
-        if name not in self._sent:
-            self._waiting |= {name: make(self)} if make else {}
-            sent = upload(list(self._waiting.values()), self.device)
-            self._sent |= zip(self._waiting, sent, strict=True)
-            self._waiting = {}
-        return self._sent[name]
-
-    def convolve(self, x: Tensor, weight: Tensor) -> Tensor:
-        """A zero-padded convolution of width 3. `weight` is (3 × out, in), tap by tap."""
-        return convolve(x, weight, self.tables("taps", Packing.taps))
-
     def coarser(self, size: int) -> "Packing":
         """With a row for each `size` steps, and for those left at the end of each sequence."""
         rows = self.rows // size + len(self.lengths) if self._is_fixed else None
-        return Packing(-(-self.lengths // size), self.device, rows)
+        return Packing(-(-self.lengths // size), rows, self.slow)
 
     def find(self, owner: Array, time: Array) -> Array:
         """The rows at (n, k) `time` of the (n,) sequences `owner`, held within each sequence."""
@@ -100,6 +76,7 @@ class Packing:
         return rows.clip(0, self.rows - 1), inside
 
     def taps(self) -> Lookup:
+        """What `lookups.convolve` needs for a zero-padded convolution of width 3."""
         rows, inside = self.around(np.arange(-1, 2))
         return Lookup.of(3 * rows + np.arange(3), inside, 3 * self.rows)
 

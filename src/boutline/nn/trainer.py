@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -24,6 +25,8 @@ from boutline.core.files import write_bytes
 from boutline.core.parallel import stop_if_abandoned
 from boutline.core.progress import note, with_progress
 from boutline.nn.devices import keep_freed_memory, repeatable
+from boutline.nn.replays import Replays
+from boutline.nn.uploads import Parcel
 
 Batch = TypeVar("Batch")
 
@@ -63,7 +66,7 @@ class Stage(Generic[Batch]):
     """It is unique within a fit. It also seeds the stage."""
     epochs: int
     batches: Callable[[np.random.Generator], Iterable[Batch]]
-    """The batches of one epoch."""
+    """The batches of one epoch. Their arrays reach the loss as tensors on the device."""
     loss: Callable[[Batch, np.random.Generator], Loss]
     groups: Sequence[Group]
     weight_decay: float = 0.0
@@ -72,6 +75,11 @@ class Stage(Generic[Batch]):
     """Largest norm of the gradient."""
     after_epoch: Callable[[int], object] = lambda done: None
     """Called with the number of epochs done."""
+    replayable: bool = False
+    """Whether a GPU may record an update once, and replay it without running the loss's Python.
+
+    The loss must then depend only on tensors, draw only from torch, and read nothing back.
+    """
 
 
 @dataclass
@@ -100,6 +108,7 @@ class Trainer:
         self._moments: dict[str, Tensor] = {}
         self._within: dict[str, Tensor] = {}
         self._terms: list[str] = []
+        self.replays: Replays | None = None
         self._save_at, self._has_learnt = time.monotonic() + CHECKPOINT_SECONDS, False
         if self.checkpoint and self.checkpoint.exists():
             self._restore(self.checkpoint)
@@ -122,6 +131,8 @@ class Trainer:
                 losses = self.epoch(stage, epoch, optimiser)
                 stage.after_epoch(epoch + 1)
                 self._record(stage, epoch + 1, losses)
+            self.network.zero_grad()
+            self.replays = None
             if self._best:
                 self.network.load_state_dict(self._best)
                 self._best = {}
@@ -136,9 +147,19 @@ class Trainer:
         optimiser: torch.optim.Optimizer,
     ) -> Tensor:
         """Learn from one batch, and return the loss's terms. Nothing here waits for the device."""
+        learn, parcel = partial(self._learn, stage, rng, optimiser), Parcel(batch, self.device)
+        return self.replays.run(learn, parcel) if self.replays else learn(parcel)
+
+    def _learn(
+        self,
+        stage: Stage[Batch],
+        rng: np.random.Generator,
+        optimiser: torch.optim.Optimizer,
+        batch: Parcel,
+    ) -> Tensor:
         mixed = self.dtype != torch.float32
         with torch.autocast(self.device.type if mixed else "cpu", self.dtype, enabled=mixed):
-            loss = stage.loss(batch, rng)
+            loss = stage.loss(batch.opened(), rng)
         named = {"loss": loss} if isinstance(loss, Tensor) else loss
         self._terms, terms = list(named), torch.stack(list(named.values()))
         self.network.zero_grad()
@@ -155,7 +176,8 @@ class Trainer:
         rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
         (self.generator or torch).manual_seed(int(rng.integers(2**63)))
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
-            options["lr"] = group.rate * group.factor(epoch / stage.epochs)
+            rate = group.rate * group.factor(epoch / stage.epochs)
+            options["lr"] = options["lr"].fill_(rate) if self.replays else rate
         self.network.train()
         batches, losses = iter(stage.batches(rng)), []
         if self._within:
@@ -191,6 +213,7 @@ class Trainer:
         return self.generator or torch.default_generator
 
     def optimiser(self, stage: Stage[Batch]) -> torch.optim.Optimizer:
+        """The optimiser with which a stage begins or goes on."""
         groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
         optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay, fused=True)
         state: dict[int, dict[str, Tensor]] = {}
@@ -198,7 +221,11 @@ class Trainer:
             index, name = key.split("/")
             state.setdefault(int(index), {})[name] = value
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-        self._moments = {}
+        self._moments, self.replays = {}, None
+        if stage.replayable and self.device.type == "cuda":
+            self.replays = Replays(optimiser, self._generator)
+            for options in optimiser.param_groups:  # A recording would keep a number for good.
+                options["lr"] = torch.tensor(options["lr"], device=self.device)
         return optimiser
 
     def _rows(self, stage: Stage[Batch]) -> list[dict[str, Any]]:

@@ -10,9 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from boutline.nn.devices import autocast_format
 from boutline.nn.lookups import Lookup
-from boutline.nn.matmul import ONEDNN
 from boutline.nn.packing import Packing, round_size
 
 LEAST_ROWS, LEAST_CHANNELS = 512, 192
@@ -38,8 +36,7 @@ class Tiles(NamedTuple):
 
     @staticmethod
     def suit(packing: Packing, channels: int) -> bool:
-        slow = packing.device.type == "cpu" and not (ONEDNN or autocast_format(packing.device))
-        return slow and packing.rows >= LEAST_ROWS and channels >= LEAST_CHANNELS
+        return packing.slow and packing.rows >= LEAST_ROWS and channels >= LEAST_CHANNELS
 
     @classmethod
     def of(cls, packing: Packing) -> Self:

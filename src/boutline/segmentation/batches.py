@@ -1,17 +1,17 @@
 """Cutting recordings into pieces, and pooling and packing those into batches."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from boutline.core.arrays import Array
 from boutline.data.labels import UNANNOTATED, Labels, is_annotated, pool_labels
 from boutline.data.subsets import activity_of
+from boutline.nn.matmul import products_are_slow
 from boutline.nn.packing import Packing
 from boutline.segmentation.corpus import Corpus, window_maxima
 
@@ -34,37 +34,30 @@ class Marks(NamedTuple):
     """The length of its piece."""
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
+    """All that an update reads. It is made with arrays, which reach the loss as tensors."""
+
     features: Tensor
     """(rows, dim) pooled steps. The spare rows repeat the first ones."""
-    packing: Packing
-    labels: Labels
-    """(rows,) on the host. A spare row is not annotated."""
-    activities: Array
+    packing: Any
+    """Where the pieces lie, in the backbone's `tables`."""
+    marks: Any
+    """(5, rows): the `Marks`."""
+    starts: Any
+    """(pieces + 1,) the row where each piece starts, and where the spare rows do."""
+    activities: Any
     """(pieces,) equal numbers for pieces of one activity."""
-
-    def __post_init__(self) -> None:
-        packing, owner = self.packing, self.packing.owner
-        rows = self.labels, owner, self.activities[owner], packing.time, packing.lengths[owner]
-        packing.enclose("marks", np.stack(rows))
-        packing.enclose("pieces", [np.append(packing.starts, packing.steps), self.activities])
-
-    @property
-    def marks(self) -> Tensor:
-        """(5, rows): the `Marks`."""
-        marks: Tensor = self.packing.tables("marks")
-        return marks
-
-    @property
-    def pieces(self) -> list[Tensor]:
-        """On the device: the row where each piece starts and the spare rows do, and activities."""
-        return list(self.packing.tables("pieces"))
+    drawn: dict[str, Any]
+    """What each of the stage's `Draws` gave."""
 
     @property
     def targets(self) -> Tensor:
-        """(rows,) the labels, on the device."""
+        """(rows,) the labels. A spare row is not annotated."""
         return Marks(*self.marks).label
+
+
+Draws = Mapping[str, Callable[[Packing, Labels, np.random.Generator], Any]]
+"""By name, functions that make further arrays for a loss from a batch's packing and labels."""
 
 
 @dataclass
@@ -78,8 +71,11 @@ class Loader:
     size: int
     """The pieces in a batch."""
     dtype: torch.dtype
+    tables: Callable[[Packing], Any]
+    """The backbone's."""
     augment: bool = True
     """Whether the window is drawn anew for half of the pieces."""
+    draws: Draws = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.pieces = []
@@ -98,11 +94,13 @@ class Loader:
         order = rng.permutation(len(self.pieces))
         for first in range(0, len(order), self.size):
             pieces = [self.pieces[i] for i in order[first : first + self.size]]
-            yield self.pack(pieces, [self._draw_window(piece, rng) for piece in pieces])
+            yield self.pack(pieces, [self._draw_window(piece, rng) for piece in pieces], rng)
 
-    def pack(self, pieces: Sequence[Piece], windows: Sequence[int]) -> Batch:
+    def pack(
+        self, pieces: Sequence[Piece], windows: Sequence[int], rng: np.random.Generator
+    ) -> Batch:
         steps = [-(-(p.end - p.start) // w) for p, w in zip(pieces, windows, strict=True)]
-        packing = Packing.rounded(steps, self.corpus.device)
+        packing = Packing.rounded(steps, products_are_slow(self.corpus.device, self.dtype))
         pooled, labels = list[Tensor](), np.full(packing.rows, UNANNOTATED)
         for (name, start, end), window, at in zip(pieces, windows, packing.starts, strict=True):
             pooled += window_maxima(self.corpus.features[name][start:end], window)
@@ -111,7 +109,10 @@ class Loader:
                 labels[at : at + len(known)] = known
         features = packing.filled(pooled).to(self.corpus.device, self.dtype, non_blocking=True)
         activities = np.unique([activity_of(p.name) for p in pieces], return_inverse=True)[1]
-        return Batch(features, packing, labels, activities)
+        owner, starts = packing.owner, np.append(packing.starts, packing.steps)
+        marks = np.stack([labels, owner, activities[owner], packing.time, packing.lengths[owner]])
+        drawn = {name: draw(packing, labels, rng) for name, draw in self.draws.items()}
+        return Batch(features, self.tables(packing), marks, starts, activities, drawn)
 
     def _draw_window(self, piece: Piece, rng: np.random.Generator) -> int:
         """Half the time, log-uniform from half to twice the window, as far as the piece allows."""

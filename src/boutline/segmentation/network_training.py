@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.trainer import Group, Loss, Stage, one_cycle
-from boutline.segmentation.batches import Batch, Loader
+from boutline.segmentation.batches import Batch, Draws, Loader
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.predictor import BackbonePredictor, Pretrained, Weights
@@ -40,9 +40,19 @@ class NetworkTraining:
         self._kept: list[int] = []
         self.trainer = context.trainer(self.networks, settings, predictor=self.predictor)
 
-    def loader(self, stage: StageSettings, labels: Mapping[str, Labels] | None) -> Loader:
-        settings, dtype = self.settings, self.trainer.dtype
-        return Loader(self.corpus, labels, settings.piece, stage.batch, dtype, settings.augment)
+    def loader(
+        self, stage: StageSettings, labels: Mapping[str, Labels] | None, draws: Draws | None = None
+    ) -> Loader:
+        return Loader(
+            self.corpus,
+            labels,
+            self.settings.piece,
+            stage.batch,
+            self.trainer.dtype,
+            self.backbone.tables,
+            self.settings.augment,
+            draws or {},
+        )
 
     def run(
         self,
@@ -52,13 +62,16 @@ class NetworkTraining:
         loss: Callable[[Batch, np.random.Generator], Loss],
         groups: Iterable[Group] = (),
         keep: Iterable[float] = (),
+        draws: Draws | None = None,
+        replayable: bool = False,
     ) -> None:
         """Minimise `loss` on the pieces that have `labels`, or on all pieces if that is None.
 
         Without `groups`, all that the loss reaches learns at the stage's constant rate.
         For `pretrained`, the weights are kept after the shares of the stage that `keep` names.
+        Each batch comes with its `draws`. `Stage` says when a loss is `replayable`.
         """
-        loader = self.loader(stage, labels)
+        loader = self.loader(stage, labels, draws)
         epochs = self.settings.scaled(stage.epochs_for(len(loader)))
         groups = list(groups) or [Group(list(self.networks.parameters()), stage.rate)]
         self._kept = sorted({max(1, round(share * epochs)) for share in keep} | {epochs})
@@ -67,9 +80,17 @@ class NetworkTraining:
             if done in self._kept[:-1]:
                 self._weights_after(done)
 
-        decay = self.settings.weight_decay
         self.trainer.run(
-            Stage(name, epochs, loader.epoch, loss, groups, decay, after_epoch=after_epoch)
+            Stage(
+                name,
+                epochs,
+                loader.epoch,
+                loss,
+                groups,
+                self.settings.weight_decay,
+                after_epoch=after_epoch,
+                replayable=replayable and self.backbone.replayable,
+            )
         )
 
     def one_cycle(self, stage: StageSettings) -> list[Group]:

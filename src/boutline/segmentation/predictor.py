@@ -9,7 +9,9 @@ from torch import Tensor
 
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.backbones.backbone import Backbone
+from boutline.nn.matmul import products_are_slow
 from boutline.nn.packing import Packing
+from boutline.nn.uploads import upload
 from boutline.segmentation.card import Card
 from boutline.segmentation.corpus import max_pool
 from boutline.segmentation.decoding.decoder import BoutDecoder
@@ -89,10 +91,12 @@ class BackbonePredictor:
         backbone = self.backbone.eval()
         weight, margin = next(backbone.parameters()), backbone.margin
         steps, stretch, parts = max_pool(features, window), MARGINS_TO_A_STRETCH * margin, []
+        slow = products_are_slow(weight.device, weight.dtype)
         for start in range(0, len(steps), stretch):
             before = min(start, margin)
             x = steps[start - before : start + stretch + margin].to(weight)
-            packing = Packing.rounded([len(x)], weight.device)  # each shape compiles kernels
-            encoded = backbone.encode(packing.filled([x]), packing)
+            packing = Packing.rounded([len(x)], slow)  # each shape compiles kernels
+            tables = upload(backbone.tables(packing), weight.device)
+            encoded = backbone.encode(packing.filled([x]), tables)
             parts.append(head(encoded)[before : min(before + stretch, len(x))])
         return torch.cat(parts)

@@ -1,7 +1,7 @@
 """What the methods ask of a temporal network."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from torch import Tensor, nn
 
@@ -23,9 +23,18 @@ class Backbone(nn.Module, ABC, Generic[Encoded]):
     """The number of columns that `represent` gives."""
     margin = 2048
     """A long recording is predicted in stretches, each with this many steps on either side."""
+    replayable = False
+    """Whether a GPU may replay its passes, which then draw only from torch and read no value."""
 
     @abstractmethod
-    def encode(self, features: Tensor, packing: Packing, dropout: float = 0) -> Encoded:
+    def tables(self, packing: Packing) -> Any:
+        """What a pass needs to know of where the sequences lie: arrays, in any lists or tuples.
+
+        They are worked out on the host, and reach `encode` as tensors.
+        """
+
+    @abstractmethod
+    def encode(self, features: Tensor, tables: Any, dropout: float = 0) -> Encoded:
         """Run T on (rows, inputs) `features`. Spare rows are treated like any others.
 
         The result can be anything that `represent` and `classify` understand. `dropout` is the
@@ -44,6 +53,6 @@ class Backbone(nn.Module, ABC, Generic[Encoded]):
         """The supervised loss for (rows,) `labels`, in which −1 means not annotated."""
         return cross_entropy(self.classify(encoded), labels)
 
-    def forward(self, features: Tensor, packing: Packing, dropout: float = 0) -> Tensor:
+    def forward(self, features: Tensor, tables: Any, dropout: float = 0) -> Tensor:
         """(rows, classes) log-probabilities, straight from the features."""
-        return self.classify(self.encode(features, packing, dropout))
+        return self.classify(self.encode(features, tables, dropout))

@@ -1,7 +1,6 @@
 """C2F-TCN (Singhania, Rahaman and Yao): a 1-D U-Net whose six decoder levels vote."""
 
 from collections.abc import Mapping
-from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -127,9 +126,8 @@ class Temporal(nn.Module):
         self.projection = uniform(half, LEVELS, half, width)
         self.projection_bias = uniform(half, LEVELS, 1, width)
 
-    def forward(self, x: Tensor, packing: Packing, dropout: float = 0) -> Levels:
+    def forward(self, x: Tensor, tables: Tables, dropout: float = 0) -> Levels:
         """`dropout` hides whole channels of what the encoder hands to the decoder."""
-        tables: Tables = packing.tables("c2f-tcn", partial(tables_of, width=self.width))
         layers = [layer for b in (*self.encoder, *self.decoder) for layer in b.children()]
         weights = dict(
             zip(layers, lowered([layer.get_parameter("weight") for layer in layers]), strict=True)
@@ -181,6 +179,7 @@ class Classifier(nn.Module):
 
 class C2fTcn(Backbone[Levels]):
     margin = 64 * 30  # a whole number of each of the deepest pools
+    replayable = True
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
@@ -188,8 +187,11 @@ class C2fTcn(Backbone[Levels]):
         self.classifier = Classifier(width, classes)
         self.representation_width = LEVELS * width
 
-    def encode(self, features: Tensor, packing: Packing, dropout: float = 0) -> Levels:
-        levels: Levels = self.temporal(features, packing, dropout)
+    def tables(self, packing: Packing) -> Tables:
+        return tables_of(packing, self.temporal.width)
+
+    def encode(self, features: Tensor, tables: Tables, dropout: float = 0) -> Levels:
+        levels: Levels = self.temporal(features, tables, dropout)
         return levels
 
     def represent(self, encoded: Levels, rows: Tensor | None = None) -> Tensor:

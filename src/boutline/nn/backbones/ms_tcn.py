@@ -29,12 +29,6 @@ class Encoded(NamedTuple):
     """(layers, 3 × rows): the rows that each layer's convolution reads."""
 
 
-def taps_of(packing: Packing) -> Array:
-    """A tap beyond the ends of its sequence reads one row past the last, which holds zeros."""
-    around = (packing.around(2**layer * np.arange(-1, 2)) for layer in range(LAYERS))
-    return np.stack([np.where(inside, rows, packing.rows).ravel() for rows, inside in around])
-
-
 class Stack(nn.Module):
     """Residual layers whose three taps lie 1, 2, 4, ... 512 steps apart."""
 
@@ -72,6 +66,7 @@ class MsTcn(Backbone[Encoded]):
     """A stack has a quarter of `width` as its channels: the paper's 64 at the default width."""
 
     margin = (1 + REFINEMENTS) * 2**LAYERS
+    replayable = True
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()
@@ -81,8 +76,12 @@ class MsTcn(Backbone[Encoded]):
         self.classifier = Refiner(channels, classes)
         self.representation_width = width
 
-    def encode(self, features: Tensor, packing: Packing, dropout: float = 0) -> Encoded:
-        taps = packing.tables("ms-tcn", taps_of)
+    def tables(self, packing: Packing) -> Array:
+        """The taps. One beyond the ends of its sequence reads a row of zeros after the last."""
+        around = (packing.around(2**layer * np.arange(-1, 2)) for layer in range(LAYERS))
+        return np.stack([np.where(inside, rows, packing.rows).ravel() for rows, inside in around])
+
+    def encode(self, features: Tensor, taps: Tensor, dropout: float = 0) -> Encoded:
         hidden = self.temporal(features, taps)
         if dropout:
             hidden = hidden * F.dropout(torch.ones_like(hidden[0]), dropout)

@@ -11,8 +11,9 @@ from boutline.core.arrays import Array
 from boutline.nn.backbones.backbone import Backbone
 from boutline.nn.matmul import gram
 from boutline.nn.packing import Packing
-from boutline.segmentation.batches import Batch, Marks
+from boutline.segmentation.batches import Batch, Draws, Marks
 from boutline.segmentation.losses import info_nce, parted, together
+from boutline.segmentation.methods.contrast_settings import ContrastStage, Sampling
 
 Terms = dict[str, Tensor]
 """The terms of a loss, by name."""
@@ -30,6 +31,12 @@ def sample_steps(packing: Packing, grid: int, partner: float, rng: np.random.Gen
     return packing.find(np.arange(len(lengths)), np.hstack([steps, steps - back])).ravel()
 
 
+def step_draws(stage: ContrastStage, sampling: Sampling) -> Draws:
+    return {
+        "steps": lambda packing, _, rng: sample_steps(packing, stage.grid, sampling.partner, rng)
+    }
+
+
 class Sample(NamedTuple):
     """A batch that T has encoded, with the n steps that the losses compare."""
 
@@ -40,17 +47,10 @@ class Sample(NamedTuple):
     """(n,) the sampled steps."""
 
     @classmethod
-    def draw(
-        cls,
-        backbone: Backbone[Any],
-        batch: Batch,
-        grid: int,
-        partner: float,
-        rng: np.random.Generator,
-    ) -> "Sample":
+    def of(cls, backbone: Backbone[Any], batch: Batch) -> "Sample":
+        """The batch must come with the `step_draws`."""
         encoded = backbone.encode(batch.features, batch.packing)
-        rows = sample_steps(batch.packing, grid, partner, rng)
-        return cls(backbone, batch, encoded, batch.packing.tensor(rows))
+        return cls(backbone, batch, encoded, batch.drawn["steps"])
 
     def temporal(self) -> Tensor:
         """(n, representation_width): X at the sampled steps."""
@@ -67,10 +67,10 @@ class Sample(NamedTuple):
 
     def video_loss(self) -> Terms:
         """InfoNCE between the max-pooled pieces, where those of one activity are positives."""
-        steps, (starts, activities) = self.backbone.represent(self.encoded), self.batch.pieces
+        steps, activities = self.backbone.represent(self.encoded), self.batch.activities
         every = torch.arange(len(steps), device=steps.device)
         # Of the four results of a bag's maximum, the last says which row gave it.
-        best = torch.embedding_bag(steps.detach(), every, starts, mode=BAG_MAXIMUM)[3]
+        best = torch.embedding_bag(steps.detach(), every, self.batch.starts, mode=BAG_MAXIMUM)[3]
         videos = F.normalize(steps.gather(0, best[:-1]))  # the last bag has the spare rows
         positives = together(activities).fill_diagonal_(False)
         return {"video": info_nce(gram(videos), positives, parted(activities), VIDEO_TEMPERATURE)}

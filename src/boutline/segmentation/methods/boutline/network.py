@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -103,10 +103,11 @@ class Lesson:
 
 
 class Batch(NamedTuple):
-    inputs: Tensor
-    """(crops, time, dim)."""
-    labels: Tensor
-    """(crops, time)."""
+    """It is made with (crops, time) arrays, which reach the loss as tensors."""
+
+    places: Any
+    """Rows of the `Crops`' inputs."""
+    labels: Any
 
 
 class Crops:
@@ -148,9 +149,8 @@ class Crops:
                     rng.choice(p, count) for p in (self.true_places, self.labelled_places)
                 )
                 centres = np.where(rng.random(count) < TRUE_SHARE, true, labelled)
-            cut = np.stack(self._pieces(centres, piece, warp, rng)).reshape(2, -1, lesson.crop)
-            places, labels = torch.from_numpy(cut).to(self.inputs.device, non_blocking=True)
-            yield Batch(nn.functional.embedding(places, self.inputs), labels)
+            places, labels = self._pieces(centres, piece, warp, rng)
+            yield Batch(places.reshape(-1, lesson.crop), labels.reshape(-1, lesson.crop))
 
     def _pieces(
         self, centres: Array, length: int, warp: float, rng: np.random.Generator
@@ -183,7 +183,8 @@ def crop_stage(
     options = settings.boutline
 
     def loss(batch: Batch, _: np.random.Generator) -> Tensor:
-        x = drop_channels(batch.inputs.float(), lesson.dropout, dice)
+        x = nn.functional.embedding(batch.places, crops.inputs).float()
+        x = drop_channels(x, lesson.dropout, dice)
         x = x + options.noise * x.new_empty(len(x), 1, x.shape[2]).normal_(generator=dice)
         return cross_entropy(network(x, lesson.dropout, dice).flatten(0, 1), batch.labels.ravel())
 
@@ -194,4 +195,5 @@ def crop_stage(
         loss=loss,
         groups=[Group(list(network.parameters()), lesson.rate, one_cycle)],
         weight_decay=settings.weight_decay,
+        replayable=True,
     )

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -32,6 +33,8 @@ MOST_TREE_STEPS = 8000
 """The trees see at most this many labelled steps, as neighbours say much the same."""
 MOST_UNLABELLED_STEPS = 300_000
 """Beyond about this many, an evenly spaced part of the unlabelled recordings is used."""
+GPU = threading.Lock()
+"""The networks take turns on a GPU, while the trees grow beside them."""
 
 Task = Callable[[], Any]
 """Trains one member and returns it. It shares nothing that changes with any other task."""
@@ -167,15 +170,15 @@ class School:
         trainer.generator = dice = torch.Generator(device)
 
         def train() -> Dilated:
-            trainer.run(crop_stage(name, network, crops(), lesson, settings, dice))
-            trainer.save_finished()
+            with GPU if device.type == "cuda" else nullcontext():
+                trainer.run(crop_stage(name, network, crops(), lesson, settings, dice))
+                trainer.save_finished()
             return network
 
         return train
 
     def _side_by_side(self, tasks: Sequence[Task], description: str) -> list[Any]:
-        """A CPU's cores each take a task. A GPU takes one at a time."""
-        threads = None if self.corpus.device.type == "cpu" else 1
+        """The CPU's cores each take a task."""
         with termination.postponed() if self.context.checkpoint else nullcontext():
-            done = in_parallel(operator.call, tasks, threads)
+            done = in_parallel(operator.call, tasks)
             return list(with_progress(done, description, len(tasks)))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.losses import cross_entropy
-from boutline.segmentation.batches import Batch
+from boutline.segmentation.batches import Batch, Draws
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.methods.consistency import (
@@ -75,8 +75,8 @@ def _train(
     """Each update takes a batch of the whole corpus, and one of the labelled recordings."""
     backbone, labelled = training.backbone, training.loader(stage, labels)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> dict[str, Tensor]:
-        known = next(labelled.epoch(rng))
+    def loss(batch: Batch, _: np.random.Generator) -> dict[str, Tensor]:
+        known = batch.drawn["labelled"]
         encoded = backbone.encode(view(known, stage.weak_noise), known.packing)
         supervised = backbone.loss(encoded, known.targets)
         with torch.no_grad():
@@ -84,5 +84,7 @@ def _train(
         each = [weight * agreement(weak, other, stage.threshold) for weight, other in views(batch)]
         return {"labels": supervised, "agreement": sum(each[1:], each[0])}
 
-    training.run("consistency", stage, None, loss, training.one_cycle(stage))
+    draws: Draws = {"labelled": lambda packing, labels, rng: next(labelled.epoch(rng))}
+    rates = training.one_cycle(stage)
+    training.run("consistency", stage, None, loss, rates, draws=draws, replayable=True)
     return training.predictor

@@ -1,6 +1,7 @@
 """ICC pre-trains on clusters of the input, and then alternates as SMC-NCA does."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from torch import Tensor
@@ -12,7 +13,7 @@ from boutline.segmentation.batches import Batch
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.losses import info_nce, parted, together
-from boutline.segmentation.methods.contrast import Sample, Terms
+from boutline.segmentation.methods.contrast import Sample, Terms, step_draws
 from boutline.segmentation.methods.icc import IccPretrainingSettings, IccSettings
 from boutline.segmentation.methods.smc_nca.algorithm import alternate
 from boutline.segmentation.network_training import NetworkTraining
@@ -25,11 +26,12 @@ def pretrain(
     training = NetworkTraining(corpus, settings, context)
     stage, clusters = settings.icc.pretrain, settings.sampling.clusters_for(corpus.classes)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Terms:
-        sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
+    def loss(batch: Batch, _: np.random.Generator) -> Terms:
+        sample = Sample.of(training.backbone, batch)
         return icc_loss(sample, kmeans(sample.input_gram()[None], clusters)[0], settings)
 
-    training.run("pretrain", stage, None, loss, keep=settings.earlier_epochs)
+    draws, keep = step_draws(stage, settings.sampling), settings.earlier_epochs
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)
     return training.pretrained()
 
 
@@ -38,10 +40,11 @@ def fit(
 ) -> Predictor:
     training, stages = NetworkTraining(corpus, settings, context), settings.icc_stages
 
-    def contrast(sample: Sample, _: np.random.Generator) -> Terms:
+    def contrast(sample: Sample) -> Terms:
         return icc_loss(sample, sample.marks().label, settings)
 
-    alternate(training, labels, contrast, stages.classify, stages.refine, settings.sampling.partner)
+    draws = partial(step_draws, sampling=settings.sampling)
+    alternate(training, labels, contrast, draws, stages.classify, stages.refine)
     return training.predictor
 
 

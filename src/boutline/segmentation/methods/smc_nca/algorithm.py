@@ -11,13 +11,20 @@ import numpy as np
 
 from boutline.data.labels import Labels
 from boutline.nn.trainer import Group
-from boutline.segmentation.batches import Batch
+from boutline.segmentation.batches import Batch, Draws
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.methods.contrast import Sample, Terms
 from boutline.segmentation.methods.contrast_settings import ClassifyStage, ContrastStage
 from boutline.segmentation.methods.smc_nca import SmcNcaSettings, SmcSettings
-from boutline.segmentation.methods.smc_nca.losses import Judge, Semantic, nca_loss, smc_loss
+from boutline.segmentation.methods.smc_nca.losses import (
+    Judge,
+    Semantic,
+    nca_draws,
+    nca_loss,
+    smc_draws,
+    smc_loss,
+)
 from boutline.segmentation.network_training import NetworkTraining
 from boutline.segmentation.predictor import Predictor, Pretrained
 
@@ -33,11 +40,12 @@ def pretrain(
     training = NetworkTraining(corpus, settings, context, semantic=semantic)
     stage, clusters = settings.pretrain, settings.sampling.clusters_for(corpus.classes)
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Terms:
-        sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
+    def loss(batch: Batch, _: np.random.Generator) -> Terms:
+        sample = Sample.of(training.backbone, batch)
         return smc_loss(sample, training.networks["semantic"], settings, clusters)  # 3 to 8
 
-    training.run("pretrain", stage, None, loss, keep=settings.earlier_epochs)  # 2, 9 and 10
+    draws, keep = smc_draws(stage, settings), settings.earlier_epochs
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)  # 2, 9, 10
     return training.pretrained()
 
 
@@ -49,43 +57,44 @@ def fit(
     judge = partial(Judge, hidden=settings.width)
     training = NetworkTraining(corpus, settings, context, semantic=semantic, judge=judge)
 
-    def contrast(sample: Sample, rng: np.random.Generator) -> Terms:
+    def contrast(sample: Sample) -> Terms:
         smc = smc_loss(sample, training.networks["semantic"], settings)  # 14 and 15, or 23
-        return smc | nca_loss(sample, training.networks["judge"], settings.nca, rng)  # 16 and 17
+        return smc | nca_loss(sample, training.networks["judge"], settings.nca)  # 16 and 17
 
-    partner = settings.sampling.partner
-    alternate(training, labels, contrast, settings.classify, settings.refine, partner)
+    def draws(stage: ContrastStage) -> Draws:
+        return {**smc_draws(stage, settings), **nca_draws(settings.nca)}
+
+    alternate(training, labels, contrast, draws, settings.classify, settings.refine)
     return training.predictor
 
 
 def alternate(
     training: NetworkTraining,
     labels: Mapping[str, Labels],
-    contrast: Callable[[Sample, np.random.Generator], Terms],
+    contrast: Callable[[Sample], Terms],
+    draws: Callable[[ContrastStage], Draws],
     classify: ClassifyStage,
     refine: ContrastStage,
-    partner: float,
 ) -> None:
     """The loop of lines 12 to 27. ICC has the same loop, with another `contrast`."""
     backbone = training.backbone
 
-    def classify_loss(batch: Batch, rng: np.random.Generator) -> Terms:
-        sample = Sample.draw(backbone, batch, classify.grid, partner, rng)
-        return contrast(sample, rng) | {
-            "labels": backbone.loss(sample.encoded, batch.targets)
-        }  # 18
+    def classify_loss(batch: Batch, _: np.random.Generator) -> Terms:
+        sample = Sample.of(backbone, batch)
+        return contrast(sample) | {"labels": backbone.loss(sample.encoded, batch.targets)}  # 18
 
-    def refine_loss(batch: Batch, rng: np.random.Generator) -> Terms:
-        return contrast(Sample.draw(backbone, batch, refine.grid, partner, rng), rng)  # 24
+    def refine_loss(batch: Batch, _: np.random.Generator) -> Terms:
+        return contrast(Sample.of(backbone, batch))  # 24
 
+    run, rates = partial(training.run, replayable=True), _rates(training, classify)
     for i in range(1, classify.iterations + 1):  # 12
         # 13 to 20, stage 1: the true labels train all four networks.
-        training.run(f"classify {i}", classify, labels, classify_loss, _rates(training, classify))
+        run(f"classify {i}", classify, labels, classify_loss, rates, draws=draws(classify))
         # 21 to 26, stage 2: pseudo-labels guide the contrast on all recordings. C does not learn
         # here, so the last iteration does without this stage.
         if i < classify.iterations:
             guessed = training.pseudo_labels(f"iteration {i}", labels)  # 22 and 23
-            training.run(f"refine {i}", refine, guessed, refine_loss)
+            run(f"refine {i}", refine, guessed, refine_loss, draws=draws(refine))
 
 
 def _rates(training: NetworkTraining, stage: ClassifyStage) -> list[Group]:

@@ -1,5 +1,6 @@
 """The two losses of SMC-NCA, each after the network that it needs. Equations are the paper's."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,13 +12,14 @@ from torch import Tensor, nn
 from boutline.core.arrays import Array
 from boutline.data.labels import UNANNOTATED, Labels
 from boutline.nn.kmeans import kmeans
-from boutline.nn.lookups import maximum
+from boutline.nn.lookups import Lookup, convolve, maximum
 from boutline.nn.losses import masked_mean, precise
 from boutline.nn.matmul import dot, gram, uniform
 from boutline.nn.packing import Packing
-from boutline.nn.uploads import upload
+from boutline.segmentation.batches import Draws
 from boutline.segmentation.losses import attract, parted, repel, together
-from boutline.segmentation.methods.contrast import Sample, Terms
+from boutline.segmentation.methods.contrast import Sample, Terms, step_draws
+from boutline.segmentation.methods.contrast_settings import ContrastStage
 from boutline.segmentation.methods.smc_nca import Nca, Smc, SmcSettings
 
 
@@ -46,24 +48,31 @@ class Semantic(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, settings: Smc) -> None:
         super().__init__()
-        self.taps = 3 if settings.extractor == "conv" else 1
+        taps = 3 if settings.extractor == "conv" else 1
         sizes = list(pairwise([inputs] + [outputs] * settings.layers))
-        self.weights = nn.ParameterList(uniform(self.taps * a, self.taps * b, a) for a, b in sizes)
-        self.biases = nn.ParameterList(uniform(self.taps * a, b) for a, b in sizes)
+        self.weights = nn.ParameterList(uniform(taps * a, taps * b, a) for a, b in sizes)
+        self.biases = nn.ParameterList(uniform(taps * a, b) for a, b in sizes)
 
-    def forward(self, features: Tensor, packing: Packing, rows: Tensor) -> Factored:
-        """H at `rows`. Linear layers need no other row."""
-        x = features if self.taps > 1 else features.index_select(0, rows)
+    def forward(self, features: Tensor, rows: Tensor, taps: Lookup | None) -> Factored:
+        """H at `rows`. Linear layers need no other row, and no `taps`."""
+        x = features if taps else features.index_select(0, rows)
         for i, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
             x = x.relu() if i else x
-            if self.taps > 1:
-                x = packing.convolve(x, weight) + bias
+            if taps:
+                x = convolve(x, weight, taps) + bias
             elif 2 * weight.shape[1] < len(weight) and len(self.weights) == 1:
                 return Factored(F.pad(x, (0, 1), value=1), torch.cat([weight, bias[:, None]], 1))
             else:
                 x = dot(x, weight)
                 x = x + bias.to(x.dtype)
-        return Factored(x[rows] if self.taps > 1 else x)
+        return Factored(x[rows] if taps else x)
+
+
+def smc_draws(stage: ContrastStage, settings: SmcSettings) -> Draws:
+    """What `smc_loss` needs with each batch."""
+    convolves = settings.smc.extractor == "conv"
+    taps: Draws = {"taps": lambda packing, labels, rng: packing.taps() if convolves else None}
+    return {**step_draws(stage, settings.sampling), **taps}
 
 
 def smc_loss(
@@ -72,7 +81,7 @@ def smc_loss(
     """Eq. 14. Negative pairs come from k-means with this many `clusters`, or else from labels."""
     options, batch = settings.smc, sample.batch
     temporal = sample.temporal()  # X
-    semantic = extractor(batch.features, batch.packing, sample.rows)  # H
+    semantic = extractor(batch.features, sample.rows, batch.drawn["taps"])  # H
     products = {"ap": semantic.dot(temporal), "aa": semantic.gram(), "pp": gram(temporal)}
 
     if clusters:
@@ -110,7 +119,7 @@ class Judge(nn.Module):
 
 
 def sample_neighbourhoods(
-    packing: Packing, labels: Labels, settings: Nca, rng: np.random.Generator
+    packing: Packing, labels: Labels, rng: np.random.Generator, settings: Nca
 ) -> tuple[Array, Array]:
     """Eq. 15: (anchors, 1 + 2M, W). The anchor's window, M with its label, and M with another.
 
@@ -132,17 +141,20 @@ def sample_neighbourhoods(
     return windows.clip(0, packing.rows - 1), counts.ravel()
 
 
-def nca_loss(sample: Sample, judge: nn.Module, settings: Nca, rng: np.random.Generator) -> Terms:
+def nca_draws(settings: Nca) -> Draws:
+    """What `nca_loss` needs with each batch."""
+    draw = partial(sample_neighbourhoods, settings=settings)
+    return {"neighbourhoods": draw} if settings.weight else {}
+
+
+def nca_loss(sample: Sample, judge: nn.Module, settings: Nca) -> Terms:
     """Eq. 16 to 18: G should tell the neighbourhoods with an anchor's label from the others."""
     if not settings.weight:
         return {}
-    packing = sample.batch.packing
-    drawn = sample_neighbourhoods(packing, sample.batch.labels, settings, rng)
-    windows, counts = upload(drawn, packing.device)
+    windows, counts = sample.batch.drawn["neighbourhoods"]
     temporal = sample.backbone.represent(sample.encoded, windows.ravel())
-    pooled = maximum(temporal, settings.length).view(
-        *windows.shape[:2], -1
-    )  # (anchors, 1 + 2M, dim)
+    # (anchors, 1 + 2M, dim)
+    pooled = maximum(temporal, settings.length).view(*windows.shape[:2], -1)
     alike, unlike = precise(judge(pooled[:, :1], pooled[:, 1:])).chunk(2, 1)
     each_anchor = (F.logsigmoid(alike) + F.logsigmoid(-unlike)).mean(1)
     return {"nca": -settings.weight * masked_mean(each_anchor, counts)}

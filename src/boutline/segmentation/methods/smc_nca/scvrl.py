@@ -6,14 +6,16 @@ from functools import partial
 import numpy as np
 import torch
 
+from boutline.core.arrays import Array
 from boutline.data.labels import Labels
+from boutline.nn.packing import Packing
 from boutline.segmentation.batches import Batch
 from boutline.segmentation.context import Context
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.losses import attract, repel
 from boutline.segmentation.methods.contrast import Sample, Terms
 from boutline.segmentation.methods.smc_nca import SmcSettings
-from boutline.segmentation.methods.smc_nca.losses import Semantic
+from boutline.segmentation.methods.smc_nca.losses import Semantic, smc_draws
 from boutline.segmentation.network_training import NetworkTraining
 from boutline.segmentation.predictor import Pretrained
 
@@ -25,18 +27,20 @@ def pretrain(
     training = NetworkTraining(corpus, settings, context, semantic=extractor)
     stage, scale = settings.pretrain, settings.smc.scale
 
-    def loss(batch: Batch, rng: np.random.Generator) -> Terms:
-        sample = Sample.draw(training.backbone, batch, stage.grid, settings.sampling.partner, rng)
+    def shuffle(packing: Packing, _: Labels, rng: np.random.Generator) -> Array:
+        """For each sampled step, another one of its piece."""
+        order = np.arange(len(packing.lengths) * 2 * (stage.grid - 1))
+        return rng.permuted(order.reshape(len(packing.lengths), -1), axis=1).ravel()
+
+    def loss(batch: Batch, _: np.random.Generator) -> Terms:
+        sample, shuffled = Sample.of(training.backbone, batch), batch.drawn["shuffle"]
         temporal = sample.temporal()
-        semantic = training.networks["semantic"](batch.features, batch.packing, sample.rows)
-        order = np.arange(len(sample.rows))
-        shuffled = rng.permuted(order.reshape(len(batch.packing.lengths), -1), axis=1).ravel()
-        negatives = batch.packing.tensor(shuffled)[:, None] == torch.arange(
-            len(order), device=temporal.device
-        )
+        semantic = training.networks["semantic"](batch.features, sample.rows, batch.drawn["taps"])
+        negatives = shuffled[:, None] == torch.arange(len(shuffled), device=shuffled.device)
         (negative,) = repel([semantic.gram()], scale, negatives)
         terms = {"positives": attract(semantic.dot(temporal), scale), "negatives aa": negative}
         return terms | sample.video_loss() if settings.activities and settings.smc.video else terms
 
-    training.run("pretrain", stage, None, loss, keep=settings.earlier_epochs)
+    draws, keep = {**smc_draws(stage, settings), "shuffle": shuffle}, settings.earlier_epochs
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)
     return training.pretrained()
