@@ -47,6 +47,7 @@ class Echo:
     shift: int = 0
     calls: list = field(default_factory=list)
     held_out: dict = field(default_factory=dict)
+    decoder: None = None
 
     @property
     def fingerprint(self):
