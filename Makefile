@@ -1,21 +1,21 @@
 # Each target first sets up .venv, if it is missing or its requirements changed.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-# The build of torch, such as cu126 for an older card or driver. `boutline doctor` names the right one.
+# Another build of torch, such as cpu, or cu126 for an older card. `boutline doctor` names the right one.
+# It comes in the latest release that has it.
 TORCH ?=
-PINNED_TORCH := $(shell grep '^torch==' envs/constraints.txt)
-INSTALL_TORCH = $(if $(TORCH),.venv/bin/pip install --quiet '$(PINNED_TORCH)+$(TORCH)' \
-	--extra-index-url https://download.pytorch.org/whl/$(TORCH))
 
 .PHONY: setup demo review-demo test lint pytest gpu
 
 setup: .venv/installed
-	$(INSTALL_TORCH)
+ifdef TORCH
+	.venv/bin/pip uninstall --quiet --yes torch
+	.venv/bin/pip install --quiet torch --index-url https://download.pytorch.org/whl/$(TORCH)
+endif
 
-.venv/installed: pyproject.toml envs/constraints.txt
-	$(PYTHON) -m venv .venv
-	$(INSTALL_TORCH)
+.venv/installed: pyproject.toml envs/constraints.txt .python-version
+	$(PYTHON) -m venv --clear .venv
 	.venv/bin/pip install --quiet --constraint envs/constraints.txt --editable '.[pose,sleap,video,review,workflow,dev]'
 	touch $@
 

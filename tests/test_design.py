@@ -2,6 +2,7 @@
 
 import ast
 import re
+from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -90,10 +91,12 @@ def test_the_imports_that_the_first_release_documented_work():
         "boutline.metrics.boundaries:count",
         "boutline.segmentation.losses:cross_entropy",
     ):
-        assert callable(resolve_name(place))
+        part = resolve_name(place)
+        assert signature(part.__init__ if isinstance(part, type) else part).parameters
 
 
 def test_the_conda_environment_has_the_pinned_versions():
     pins = (ROOT / "envs/constraints.txt").read_text().split()
     environment = yaml.safe_load((ROOT / "envs/boutline.yaml").read_text())
-    assert {"torch==2.13.0"} <= set(environment["dependencies"][-1]["pip"]) <= set(pins)
+    assert set() < set(environment["dependencies"][-1]["pip"]) <= set(pins)
+    assert f"python={(ROOT / '.python-version').read_text().strip()}" in environment["dependencies"]

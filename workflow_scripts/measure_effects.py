@@ -123,7 +123,7 @@ def kept(design: Design, found: Mapping[str, list[tuple[Labels, Labels]]]) -> di
             for group in (name, "control")
         )
         true, predicted = treated - control
-        shares[name] = 100 * predicted / true
+        shares[name] = float(100 * predicted / true)
     return shares
 
 

@@ -1,5 +1,7 @@
 """The commands as Python functions. A dataset or a model may be given by its path."""
 
+from __future__ import annotations  # Else `inspect.signature` asks for types not yet imported.
+
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -48,7 +50,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     estimate: bool | None = None,
     track: str | None = None,
-) -> "Model | TrackModels | BoundaryModel":
+) -> Model | TrackModels | BoundaryModel:
     """Train a model, and save it in `output` if that is given.
 
     `labelled` is a share, a count or names; by default, every annotated training recording.
@@ -110,7 +112,7 @@ def train(
 
 
 def predict(
-    model: "Model | TrackModels | Segmenter | Path | str",
+    model: Model | TrackModels | Segmenter | Path | str,
     dataset: Dataset | Path | str,
     output: Path | str,
     *,
@@ -118,7 +120,7 @@ def predict(
     fps: float | None = None,
     shard: tuple[int, int] = (0, 1),
     shards: Sequence[Path | str] = (),
-) -> "Outcome":
+) -> Outcome:
     """Label every recording, or a split's test list, into the folder `output`.
 
     To share the work among machines, give each a `shard` (i, n) and a folder of its own. Then call
@@ -145,7 +147,7 @@ def predict(
 
 def suggest(
     dataset: Dataset | Path | str,
-    model: "Model | TrackModels | Segmenter | Path | str | None" = None,
+    model: Model | TrackModels | Segmenter | Path | str | None = None,
     *,
     count: int = 5,
     split: int | None = None,
@@ -155,7 +157,7 @@ def suggest(
     seed: int = 0,
     fps: float | None = None,
     track: str | None = None,
-) -> "list[Suggestion] | list[Clip]":
+) -> list[Suggestion] | list[Clip]:
     """What to annotate next, best first. A model adds what it is unsure of.
 
     It names `count` whole recordings, or else clips that last `minutes` in all, or else so many
@@ -185,12 +187,12 @@ def suggest(
 def clips_of(
     recordings: Sequence[Recording],
     dataset: Dataset,
-    model: "Model | None",
+    model: Model | None,
     seconds: float,
     count: int,
     seed: int = 0,
     fps: float | None = None,
-) -> "list[Clip]":
+) -> list[Clip]:
     """The clips that `suggest` names for a dataset of one track, or none if all is annotated."""
     from boutline.segmentation.clips import choose_clips
 
@@ -253,7 +255,7 @@ def _is_names(value: object) -> bool:
     return listed and all(isinstance(name, str) for name in cast(Collection, value))
 
 
-def _loaded(model: "Model | TrackModels | Segmenter | Path | str") -> "Mapping[str, Model]":
+def _loaded(model: Model | TrackModels | Segmenter | Path | str) -> Mapping[str, Model]:
     """By track."""
     from boutline.segmentation.model import Model, TrackModels
 
@@ -268,7 +270,7 @@ def _loaded(model: "Model | TrackModels | Segmenter | Path | str") -> "Mapping[s
     }
 
 
-def _model_of(models: "Mapping[str, Model]", track: str | None) -> "Model":
+def _model_of(models: Mapping[str, Model], track: str | None) -> Model:
     """The model of this `track`, or for None the first."""
     named = {model.card.track or MAIN_TRACK: model for model in models.values()}
     if track is not None and track not in named:
@@ -280,7 +282,7 @@ def _opened(dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
     return dataset if isinstance(dataset, Dataset) else open_dataset(dataset, fps=fps)
 
 
-def _opened_for(model: "Model", dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
+def _opened_for(model: Model, dataset: Dataset | Path | str, fps: float | None = None) -> Dataset:
     """With the features that `model` was trained on."""
     track = model.card.track or None
     if isinstance(dataset, Dataset):

@@ -22,7 +22,7 @@ def inertia_ratio(x, points, clusters, dtype):
     seen = torch.from_numpy(samples - samples[:, :1]).to(dtype)
     ours = kmeans(seen @ seen.mT, clusters).numpy()
     theirs = [KMeans(clusters, random_state=i).fit(s).inertia_ for i, s in enumerate(samples)]
-    return sum(map(inertia, samples, ours)) / sum(theirs)
+    return sum(map(inertia, samples, ours, strict=True)) / sum(theirs)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

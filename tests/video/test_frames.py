@@ -171,6 +171,13 @@ def test_an_unusable_file_is_named(tmp_path, recipe, kind):
             read(path)
 
 
+def test_a_title_that_is_no_utf8_does_no_harm(tmp_path):
+    path = write_clip(tmp_path / "a.mkv", scenes([8]), 4)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"\xe9\xff\xe9\xff"))
+    assert video_timeline(path).frames == 8
+
+
 def test_files_joined_end_to_end_are_refused(tmp_path):
     path = write_clip(tmp_path / "a.ts", scenes([100]))
     path.write_bytes(path.read_bytes() * 2)

@@ -18,5 +18,5 @@ def commit() -> str:
     try:
         edited = git("status", "--porcelain", "--", *CODE)
         return git("rev-parse", "--short", "HEAD") + "+" * bool(edited)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return "unknown"

@@ -97,7 +97,7 @@ def read_rows(file: Path) -> list[Scores]:
             {"run": row["run"].strip()} | {k: _value(k, cell) for k, cell in row.items() if cell}
             for row in reader
         ]
-    except (AttributeError, KeyError, ValueError):
+    except AttributeError, KeyError, ValueError:
         cause = "this is not a row of scores. Restore the file, or delete the line."
         raise InputError(cause, file, reader.line_num) from None
 

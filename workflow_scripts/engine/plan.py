@@ -61,7 +61,7 @@ class Plan:
         self._bundle_of = {run: name for name, runs in self.bundles.items() for run in runs}
 
     @classmethod
-    def load(cls, file: Path) -> "Plan":
+    def load(cls, file: Path) -> Plan:
         return cls(read_json(file))
 
     def save(self) -> None:

@@ -26,7 +26,7 @@ class Run:
     """The function that computes it, as `module:name`."""
     spec: Mapping[str, Any] = field(compare=False, default_factory=dict)
     """What the runner needs to know."""
-    needs: tuple["Run", ...] = field(compare=False, default=())
+    needs: tuple[Run, ...] = field(compare=False, default=())
     about: Mapping[str, Any] = field(compare=False, default_factory=dict)
     """Its first columns in the ledger. `dataset` also puts it under that dataset's target."""
     facts: tuple[Any, ...] = field(compare=False, default=())
@@ -36,7 +36,7 @@ class Run:
     gpu: bool = field(compare=False, default=True)
     """It is false for a training that would leave a GPU idle."""
 
-    def keyed(self) -> "Run":
+    def keyed(self) -> Run:
         """A copy that has the revisions of its needs too, and its key at the end of its folder."""
         revisions = dict(self.revisions)
         for need in self.needs:

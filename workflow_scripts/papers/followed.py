@@ -37,7 +37,7 @@ def products(planner: Planner) -> Iterator[Product]:
         yield Product("dvc", "metrics", "", f"{__name__}:write", cell, runs, opened=first)
 
 
-def write(cell: Cell, results: "Results", metrics: Path, curves: Path) -> None:
+def write(cell: Cell, results: Results, metrics: Path, curves: Path) -> None:
     """The scores are means over the cell's runs. The curves are its first run's, stage by stage."""
     rows = results.scores(cell)
     known = (key for key in SCORES if all(key in row for row in rows))

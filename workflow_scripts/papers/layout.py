@@ -25,7 +25,7 @@ class Row:
     """Whether the variant's models are scored with a decoder."""
 
     @property
-    def sources(self) -> tuple["Row", ...]:
+    def sources(self) -> tuple[Row, ...]:
         return (self,)
 
     def cell(self, block: Block) -> Cell:

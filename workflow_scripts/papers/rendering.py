@@ -30,14 +30,14 @@ class Value:
     """Whether it rests on a score of an older revision."""
 
     @classmethod
-    def of(cls, values: Iterable[float], *, signed: bool = False) -> "Value":
+    def of(cls, values: Iterable[float], *, signed: bool = False) -> Value:
         """The mean and the sample standard deviation, which a single value lacks."""
         numbers = [float(value) for value in values]
         spread = statistics.stdev(numbers) if len(numbers) > 1 else None
         return cls(statistics.fmean(numbers), spread, signed=signed)
 
     @classmethod
-    def with_interval(cls, differences: Iterable[float]) -> "Value":
+    def with_interval(cls, differences: Iterable[float]) -> Value:
         """The mean and its 95% t interval, which a single value lacks."""
         numbers = [float(value) for value in differences]
         value = cls.of(numbers, signed=True)

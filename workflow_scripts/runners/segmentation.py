@@ -92,7 +92,7 @@ def _probe(run: Run, settings: Any, examiner: Examiner, context: Context) -> dic
 
     labels = np.concatenate([examiner.steps(name) for name in examiner.truth])
     known = np.flatnonzero(labels != UNANNOTATED)
-    rows = np.sort(np.random.default_rng(0).permutation(known)[:POINTS])
+    rows = np.sort(np.random.default_rng(0).permutation(known)[:POINTS]).tolist()
     x = torch.cat([examiner.represent(network, name) for name in examiner.truth])[rows].cpu()
     torch.manual_seed(0)
     points, lengths, _ = torch.pca_lowrank(x, min(COMPONENTS, *x.shape))

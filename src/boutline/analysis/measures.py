@@ -16,7 +16,7 @@ def ratio(above: Array, below: Array) -> Array:
 
 def mean_of_known(values: Sequence[Array] | Array) -> Array:
     """The mean over the first axis of what is not NaN, without a warning where all is."""
-    return ratio(np.nansum(values, axis=0), np.isfinite(values).sum(0))
+    return ratio(np.nansum(values, axis=0), np.isfinite(np.asarray(values)).sum(0))
 
 
 def uncensored(latencies: Array, ends: Array) -> Array:
@@ -55,7 +55,7 @@ class TimeBudget(NamedTuple):
         fps: float,
         width: float | None = None,
         untracked: Array | None = None,
-    ) -> "TimeBudget":
+    ) -> TimeBudget:
         """In bins of `width` seconds, the last of which may be shorter; by default, in one.
 
         The clock of a latency stands still during the (frames,) `untracked`.
@@ -82,7 +82,7 @@ class TimeBudget(NamedTuple):
         return cls(observed, time, total(cells[starts]), bout_time, latency)
 
     @classmethod
-    def pooled(cls, budgets: Sequence["TimeBudget"]) -> "TimeBudget":
+    def pooled(cls, budgets: Sequence[TimeBudget]) -> TimeBudget:
         """Several recordings as one, bin by bin. Latency is the mean of those that have one."""
         bins = max(len(budget.time) for budget in budgets)
         stacked = np.full((len(budgets), len(cls._fields), bins, budgets[0].time.shape[1]), np.nan)

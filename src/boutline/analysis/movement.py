@@ -26,7 +26,7 @@ class Movement(NamedTuple):
     """(zones,). Being inside from the start is no entry."""
 
     @classmethod
-    def of(cls, path: Array, fps: float, zones: Sequence[Array]) -> "Movement":
+    def of(cls, path: Array, fps: float, zones: Sequence[Array]) -> Movement:
         """From (rows,) places as x + iy, with NaN where the animal is not observed."""
         known = ~np.isnan(path)
         size = 2 * int(SHORTEST_STAY * fps) + 1

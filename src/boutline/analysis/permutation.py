@@ -36,9 +36,9 @@ def arrangements(second: Array, blocks: Array, most: int) -> tuple[Array, bool]:
     """(arrangements, units) group labels, the observed among them, and whether that is all."""
     members = [np.flatnonzero(blocks == block) for block in np.unique(blocks)]
     sizes = [int(second[units].sum()) for units in members]
-    count = prod(map(comb, map(len, members), sizes))
+    count = prod(map(comb, map(len, members), sizes, strict=True))
     if count <= most:
-        ways = product(*map(combinations, members, sizes))
+        ways = product(*map(combinations, members, sizes, strict=True))
         labels = np.zeros((count, len(second)), bool)
         np.put_along_axis(labels, np.array([sum(way, ()) for way in ways]), True, axis=1)
         return labels, True

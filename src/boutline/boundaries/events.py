@@ -19,15 +19,15 @@ class Boundaries:
     """Depth in the recursion: 1 cuts the whole recording, 2 cuts one of its two parts, ..."""
 
     @classmethod
-    def at(cls, steps: Array, scores: Array) -> "Boundaries":
+    def at(cls, steps: Array, scores: Array) -> Boundaries:
         """The boundaries at `steps`, from a parser that has no recursion."""
         return cls(steps, scores[steps], np.ones(len(steps), int))
 
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, chosen: Array | slice) -> "Boundaries":
+    def __getitem__(self, chosen: Array | slice) -> Boundaries:
         return Boundaries(self.times[chosen], self.strengths[chosen], self.levels[chosen])
 
-    def timed(self, times: Array) -> "Boundaries":
+    def timed(self, times: Array) -> Boundaries:
         return replace(self, times=times)

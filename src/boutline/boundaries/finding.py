@@ -1,5 +1,7 @@
 """The boundaries of one recording or file, with a model or without. Only a model needs torch."""
 
+from __future__ import annotations  # Else `inspect.signature` asks for types not yet imported.
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -50,7 +52,7 @@ class Finding:
 
 def find_boundaries(
     source: Path | str | Array | Recording,
-    model: "BoundaryModel | Path | str | None" = None,
+    model: BoundaryModel | Path | str | None = None,
     *,
     fps: float | None = None,
     detail: float = 0.0,
@@ -80,7 +82,7 @@ def check_request(fps: float | None, detail: float) -> None:
 
 
 def examine_file(
-    path: Path, model: "BoundaryModel | None", fps: float | None, detail: float
+    path: Path, model: BoundaryModel | None, fps: float | None, detail: float
 ) -> Finding:
     if not path.is_file():
         cause = "this is a folder. Name the files in it." if path.is_dir() else "no such file"
@@ -92,7 +94,7 @@ def examine_file(
 
 
 def examine(
-    recording: Recording, model: "BoundaryModel | None", detail: float, *, video: bool = False
+    recording: Recording, model: BoundaryModel | None, detail: float, *, video: bool = False
 ) -> Finding:
     scan = next(model.scan([recording])) if model else None
     steps = scan.steps if scan else Steps.of(recording, STEP)

@@ -43,7 +43,7 @@ class Example:
     """(steps,): false where nobody annotated."""
 
     @classmethod
-    def of(cls, steps: Steps, truth: Truth | None) -> "Example":
+    def of(cls, steps: Steps, truth: Truth | None) -> Example:
         raters = truth.raters if truth else [[]]
         cuts, known = np.zeros((len(raters), len(steps)), bool), np.ones(len(steps), bool)
         for row, times in zip(cuts, raters, strict=True):
@@ -162,7 +162,7 @@ def hold_out(
 ) -> tuple[list[Recording], list[Recording]]:
     """Recordings to learn from and to choose on. Given two or more, neither list is empty."""
     count = min(max(round(share * len(recordings)), share > 0), len(recordings) - 1)
-    order = np.random.default_rng(seed).permutation(len(recordings))
+    order = np.random.default_rng(seed).permutation(len(recordings)).tolist()
     return [recordings[i] for i in sorted(order[count:])], [recordings[i] for i in order[:count]]
 
 
@@ -221,7 +221,7 @@ def _batches(
     order = rng.permutation(np.repeat(np.arange(len(examples)), tiles))
     for chosen in np.resize(order, (-(-len(order) // settings.batch), settings.batch)):
         features, cuts, known = [], [], []
-        for example in (examples[index] for index in chosen):
+        for example in (examples[index] for index in chosen.tolist()):
             start = rng.integers(max(len(example.known) - window, 0) + 1)
             features.append(example.features[start : start + window])
             cuts.append(example.cuts[rng.integers(len(example.cuts)), start : start + window])

@@ -157,7 +157,7 @@ class BoundaryModel:
         save_model(folder, KIND, card, weights)
 
     @classmethod
-    def load(cls, folder: Path | str, device: str = "auto") -> "BoundaryModel":
+    def load(cls, folder: Path | str, device: str = "auto") -> BoundaryModel:
         folder = as_path("model", folder, "a model or the path of its folder")
         values, weights, _ = load_model(folder, KIND)
         card = SavedCard.parse(values, folder / CARD)

@@ -18,7 +18,7 @@ class Steps:
     duration: float
 
     @classmethod
-    def of(cls, recording: Recording, seconds: float | None, rows: int = 1) -> "Steps":
+    def of(cls, recording: Recording, seconds: float | None, rows: int = 1) -> Steps:
         """Average rows to come nearest to steps of `seconds`, or with no rate average `rows`."""
         rows = max(1, round(seconds * recording.fps)) if seconds and recording.fps else rows
         rate = recording.fps or 1.0

@@ -9,10 +9,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from operator import length_hint
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_THREADS = 8
 """More would mostly wait for Python's lock, and each holds a recording in memory."""
@@ -32,9 +28,9 @@ def cores() -> int:
     return len(allowed) or os.cpu_count() or 1
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Like `map`, in order and a little ahead of its reader. Within a worker it is `map`."""
     threads = min(threads or cores(), MOST_THREADS, length_hint(items, MOST_THREADS))
     if threads <= 1 or is_worker():

@@ -3,15 +3,12 @@
 import time
 from collections.abc import Iterable, Iterator
 from operator import length_hint
-from typing import TypeVar
 
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress, TimeElapsedColumn
 
 from boutline.core.parallel import is_worker
-
-T = TypeVar("T")
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -20,7 +17,7 @@ def note(message: str) -> None:
     console.print(message)
 
 
-def with_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+def with_progress[T](items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` under a progress bar. A log file gets one line at the end instead.
 
     No thread draws it: a loop left by an error is closed by the garbage collector, at a moment

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from boutline.core.errors import InputError, did_you_mean
 
-Part = TypeVar("Part")
 
-
-class Registry(dict[str, str], Generic[Part]):
+class Registry[Part](dict[str, str]):
     """Maps a part's name to its place, which is written `package.module:attribute`."""
 
     def __init__(self, kind: str, places: dict[str, str]) -> None:

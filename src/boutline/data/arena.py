@@ -44,7 +44,7 @@ class Arena(Section):
     def __hash__(self) -> int:
         return hash(self.model_dump_json())
 
-    def overlaid(self, other: "Arena") -> Self:
+    def overlaid(self, other: Arena) -> Self:
         """This arena, with whatever `other` states in place of its own."""
         changes = {
             "objects": self.objects | other.objects,

@@ -93,7 +93,7 @@ class Dataset(ABC):
             raise InputError(cause, self.root)
         return track or next(iter(self.tracks))
 
-    def only(self, track: str | None) -> "Dataset":
+    def only(self, track: str | None) -> Dataset:
         """The dataset with a single one of its tracks."""
         track = self.track_named(track)
         return replace(self, tracks={track: self.tracks[track]}) if len(self.tracks) > 1 else self
@@ -138,7 +138,7 @@ class Dataset(ABC):
         return ()
 
     @property
-    def journal(self) -> "Journal | None":
+    def journal(self) -> Journal | None:
         """What was done in `boutline review`. Only a study with a dataset.yaml has one."""
         return None
 
@@ -148,7 +148,7 @@ class Dataset(ABC):
 
         return spelled_as(typed, known)
 
-    def fine_enough_for(self, labels: Collection[Labels]) -> "Dataset":
+    def fine_enough_for(self, labels: Collection[Labels]) -> Dataset:
         """The dataset itself, or one with more rows of features if (frames,) `labels` need it."""
         return self
 

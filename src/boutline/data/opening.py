@@ -3,6 +3,8 @@
 Each kind is imported on use, so that the MS-TCN layout needs no pandas.
 """
 
+from __future__ import annotations  # Else `inspect.signature` asks for types not yet imported.
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,7 +80,7 @@ def description_of(path: Path) -> Path | None:
 
 def open_tracks(
     path: Path, recipe: Recipe | None = None, fps: float | None = None, track: str | None = None
-) -> "dict[str, StudyFolder]":
+) -> dict[str, StudyFolder]:
     """A lab's dataset track by track, with problems and notes collected in each index, not shown.
 
     A `track` that the dataset lacks is an error, or with a model's `recipe` has no annotations.

@@ -20,7 +20,7 @@ class Prediction:
     fps: float | None
     """Source frames per second, where known."""
 
-    def with_untracked(self, lost: Array) -> "Prediction":
+    def with_untracked(self, lost: Array) -> Prediction:
         """A copy in which the (frames,) `lost` frames have no behaviour."""
         if not lost.any():
             return self

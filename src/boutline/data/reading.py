@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,16 +12,14 @@ from boutline.data.dataset import Dataset
 from boutline.data.recording import Recording
 from boutline.data.video import is_video
 
-Result = TypeVar("Result")
-
 LARGE_FILE = 200 * 2**20
 SAMPLE_BYTES = 2**30
 """The features of a sample take this much memory: some 50 hours of two animals' pose."""
 
 
-def each_recording(
+def each_recording[Result](
     dataset: Dataset, names: Sequence[str], work: Callable[[str], Result]
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`work` for each name, in order. A video or a large file has all the cores to itself."""
     alone = any(_is_heavy(dataset, name) for name in names)
     return in_parallel(work, names, 1 if alone else None)
@@ -42,7 +40,7 @@ def read_sample(
 
     That part is the same every time, so the clips that are suggested from it stay within it.
     """
-    order = [names[i] for i in np.random.default_rng(0).permutation(len(names))]
+    order = [names[i] for i in np.random.default_rng(0).permutation(len(names)).tolist()]
     kept, size = {}, 0
     with closing(_read(dataset, order, labelled)) as found:
         for name, recording in zip(order, with_progress(found, "Reading", len(order)), strict=True):
@@ -67,7 +65,7 @@ def memory_of(recording: Recording) -> int:
 
 def _read(
     dataset: Dataset, names: Sequence[str], labelled: Collection[str] | None
-) -> Generator[Recording, None, None]:
+) -> Generator[Recording]:
     def read(name: str) -> Recording:
         return dataset.read(name, labels=labelled is None or name in labelled)
 

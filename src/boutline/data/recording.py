@@ -41,7 +41,7 @@ class Recording:
             raise ValueError(f"'{self.name}' has several tracks. Choose one of its `tracks`.")
         return next(iter(self.tracks.values()), None)
 
-    def with_labels(self, labels: Labels | None) -> "Recording":
+    def with_labels(self, labels: Labels | None) -> Recording:
         """A copy that has these labels as its only track, or no labels."""
         return replace(self, tracks={} if labels is None else {MAIN_TRACK: labels})
 

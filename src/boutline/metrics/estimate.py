@@ -27,7 +27,7 @@ class Spread(Section):
     high: float
 
     @classmethod
-    def of(cls, values: Array) -> "Spread":
+    def of(cls, values: Array) -> Spread:
         """From the figure over all, followed by that of each."""
         return cls(value=values[0], low=values.min(), high=values.max())
 

@@ -61,7 +61,7 @@ class _Strata(NamedTuple):
     """(classes, cuts): the confidences that part each predicted class."""
 
     @classmethod
-    def of(cls, recordings: Sequence[Tested], classes: int) -> "_Strata":
+    def of(cls, recordings: Sequence[Tested], classes: int) -> _Strata:
         predicted = np.concatenate([one.predicted for one in recordings])
         confidence = np.concatenate([one.confidence for one in recordings])
         each = (confidence[predicted == label] for label in range(classes))

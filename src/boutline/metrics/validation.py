@@ -113,7 +113,7 @@ class Validation:
             tables.append([["Recording", "Behaviour", *SCORES.values()], *rows])
         return "\n\n".join(["In percent:", *("\n".join(aligned(table)) for table in tables)])
 
-    def _part(self, members: list[int]) -> "Validation":
+    def _part(self, members: list[int]) -> Validation:
         return replace(self, counts=self.counts[members])
 
 
@@ -121,7 +121,8 @@ def aligned(table: Sequence[Sequence[str]]) -> list[str]:
     """The lines of a table, with its first column to the left and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return [
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in table
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:], strict=True)])
+        for row in table
     ]
 
 

@@ -25,8 +25,8 @@ class Build(NamedTuple):
         return not card.capability or self.oldest_card <= card.capability <= self.newest_card
 
 
-BUILDS = (Build("cu130", 580, 7.5, 12.1), Build("cu126", 525, 5.0, 9.0))
-"""The builds of the pinned torch, the preferred one first."""
+BUILDS = (Build("cu132", 580, 7.5, 12.1), Build("cu126", 525, 5.0, 9.0))
+"""The builds of torch, the preferred one first. The latest releases may lack the older one."""
 
 
 @cache
@@ -41,7 +41,7 @@ def gpu_fault() -> str:
 
 
 def survey() -> tuple[Card | None, str]:
-    """The first GPU that NVIDIA's driver lists, and torch's build, such as `cu130` or `cpu`."""
+    """The first GPU that NVIDIA's driver lists, and torch's build, such as `cu132` or `cpu`."""
     build = f"cu{torch.version.cuda.replace('.', '')}" if torch.version.cuda else "cpu"
     for fields in ("name,driver_version,compute_cap", "name,driver_version"):
         if program := shutil.which("nvidia-smi"):
@@ -59,21 +59,21 @@ def advice(card: Card | None, installed: str) -> str:
         return "No NVIDIA driver answers here. On a cluster, run this in a job that asks for a GPU."
     able = [build for build in BUILDS if build.has_kernels_for(card)]
     if not able:
-        return f"No build of this torch has kernels for the {card.name}."
+        return f"No build of torch has kernels for the {card.name}."
     usable = [build for build in able if int(card.driver.split(".")[0]) >= build.least_driver]
     if not usable:
         return (
             f"The driver is {card.driver}, and the {card.name} needs {able[-1].least_driver} or "
             f"later. Once that is installed, run `make setup TORCH={able[-1].name}`."
         )
-    if installed in (build.name for build in usable):
+    if any(installed[:-1] == build.name[:-1] for build in usable):  # of the same major version
         return (
             f"The build {installed} suits the {card.name} and its driver. See that "
             "CUDA_VISIBLE_DEVICES does not hide the card, and that no other program holds it."
         )
-    build, version = usable[0].name, torch.__version__.partition("+")[0]
+    build = usable[0].name
     return (
         f"The {card.name} with driver {card.driver} needs the build {build}, not {installed}. Run "
-        f"`make setup TORCH={build}`, or `pip install torch=={version}+{build} --extra-index-url "
+        f"`make setup TORCH={build}`, or uninstall torch and run `pip install torch --index-url "
         f"https://download.pytorch.org/whl/{build}`."
     )

@@ -46,7 +46,7 @@ class Packing:
         self._is_fixed = bool(rows)
 
     @classmethod
-    def rounded(cls, lengths: Sequence[int] | Array, slow: bool = False) -> "Packing":
+    def rounded(cls, lengths: Sequence[int] | Array, slow: bool = False) -> Packing:
         return cls(lengths, round_size(int(np.sum(lengths))), slow)
 
     def filled(self, sequences: Sequence[Tensor]) -> Tensor:
@@ -59,7 +59,7 @@ class Packing:
         with without_autocast(parts[0].device):  # which refuses half precision
             return torch.cat(parts)
 
-    def coarser(self, size: int) -> "Packing":
+    def coarser(self, size: int) -> Packing:
         """With a row for each `size` steps, and for those left at the end of each sequence."""
         rows = self.rows // size + len(self.lengths) if self._is_fixed else None
         return Packing(-(-self.lengths // size), rows, self.slow)
@@ -80,11 +80,11 @@ class Packing:
         rows, inside = self.around(np.arange(-1, 2))
         return Lookup.of(3 * rows + np.arange(3), inside, 3 * self.rows)
 
-    def windows(self, coarse: "Packing", offsets: Array, size: int) -> Array:
+    def windows(self, coarse: Packing, offsets: Array, size: int) -> Array:
         """(coarse.rows, k): the rows at `offsets` within each window of `size` steps."""
         return self.find(coarse.owner, coarse.time[:, None] * size + offsets)
 
-    def between(self, fine: "Packing", factor: int) -> tuple[Array, Array]:
+    def between(self, fine: Packing, factor: int) -> tuple[Array, Array]:
         """(fine.rows, 2) rows and weights that interpolate on a grid `factor` times finer."""
         place = (fine.time + 0.5) / factor - 0.5
         left = np.floor(place)

@@ -27,8 +27,8 @@ class Recorded(NamedTuple):
 class Replays:
     """The recorded updates of one stage."""
 
-    def __init__(self, optimiser: torch.optim.Optimizer, generator: torch.Generator) -> None:
-        self.optimiser, self.generator = optimiser, generator
+    def __init__(self, optimiser: torch.optim.Optimizer) -> None:
+        self.optimiser = optimiser
         self.recorded: dict[Hashable, Recorded] = {}
         self._seen: set[Hashable] = set()
         self._memory = torch.cuda.graph_pool_handle()  # One graph runs at a time, so all share it.
@@ -56,7 +56,6 @@ class Replays:
         """Nothing is computed while it is recorded."""
         batch.tensors = [tensor.clone() for tensor in batch.tensors]  # Later ones overwrite them.
         graph = torch.cuda.CUDAGraph()
-        graph.register_generator_state(self.generator)
         with torch.cuda.stream(_recording_stream(batch.tensors[-1].device)):
             self._declare_capturable(True)
             graph.capture_begin(self._memory, capture_error_mode="thread_local")

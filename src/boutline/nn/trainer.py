@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,8 +27,6 @@ from boutline.core.progress import note, with_progress
 from boutline.nn.devices import keep_freed_memory, repeatable
 from boutline.nn.replays import Replays
 from boutline.nn.uploads import Parcel
-
-Batch = TypeVar("Batch")
 
 Loss = Tensor | Mapping[str, Tensor]
 """A loss, or its terms by name. Their sum is minimised, and each gets a curve in the history."""
@@ -61,7 +59,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Stage(Generic[Batch]):
+class Stage[Batch]:
     name: str
     """It is unique within a fit. It also seeds the stage."""
     epochs: int
@@ -78,7 +76,7 @@ class Stage(Generic[Batch]):
     replayable: bool = False
     """Whether a GPU may record an update once, and replay it without running the loss's Python.
 
-    The loss must then depend only on tensors, draw only from torch, and read nothing back.
+    The loss must then depend only on tensors, draw from torch's own generator, and read no value.
     """
 
 
@@ -119,7 +117,7 @@ class Trainer:
             self._memory[key] = compute().to("cpu", copy=True)
         return self._memory[key]
 
-    def run(self, stage: Stage[Batch]) -> None:
+    def run(self, stage: Stage[Any]) -> None:
         done = max((row["epoch"] for row in self._rows(stage)), default=-1)
         if done >= stage.epochs or not stage.epochs:
             return
@@ -139,7 +137,7 @@ class Trainer:
             if termination.is_asked():
                 self._save()
 
-    def update(
+    def update[Batch](
         self,
         stage: Stage[Batch],
         batch: Batch,
@@ -150,7 +148,7 @@ class Trainer:
         learn, parcel = partial(self._learn, stage, rng, optimiser), Parcel(batch, self.device)
         return self.replays.run(learn, parcel) if self.replays else learn(parcel)
 
-    def _learn(
+    def _learn[Batch](
         self,
         stage: Stage[Batch],
         rng: np.random.Generator,
@@ -169,7 +167,7 @@ class Trainer:
         optimiser.step()
         return terms.detach()
 
-    def epoch(
+    def epoch[Batch](
         self, stage: Stage[Batch], epoch: int, optimiser: torch.optim.Optimizer
     ) -> dict[str, float]:
         """Returns the mean of the `loss`, and of each of its terms."""
@@ -212,7 +210,7 @@ class Trainer:
             return self.generator or torch.cuda.default_generators[self.device.index]
         return self.generator or torch.default_generator
 
-    def optimiser(self, stage: Stage[Batch]) -> torch.optim.Optimizer:
+    def optimiser(self, stage: Stage[Any]) -> torch.optim.Optimizer:
         """The optimiser with which a stage begins or goes on."""
         groups = [{"params": group.parameters, "lr": group.rate} for group in stage.groups]
         optimiser = stage.optimiser(groups, weight_decay=stage.weight_decay, fused=True)
@@ -223,15 +221,15 @@ class Trainer:
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
         self._moments, self.replays = {}, None
         if stage.replayable and self.device.type == "cuda":
-            self.replays = Replays(optimiser, self._generator)
+            self.replays = Replays(optimiser)
             for options in optimiser.param_groups:  # A recording would keep a number for good.
                 options["lr"] = torch.tensor(options["lr"], device=self.device)
         return optimiser
 
-    def _rows(self, stage: Stage[Batch]) -> list[dict[str, Any]]:
+    def _rows(self, stage: Stage[Any]) -> list[dict[str, Any]]:
         return [row for row in self.history if row["stage"] == stage.name]
 
-    def _record(self, stage: Stage[Batch], epoch: int, values: dict[str, float]) -> None:
+    def _record(self, stage: Stage[Any], epoch: int, values: dict[str, float]) -> None:
         self.network.eval()
         seen = (self.observer and self.observer(stage.name, epoch, stage.epochs)) or {}
         if "merit" in seen and all(

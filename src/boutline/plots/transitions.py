@@ -31,8 +31,8 @@ def draw_transitions(ax: Axes, shares: Array, classes: Sequence[str]) -> AxesIma
             text = f"{share:.0f}" if share >= 1 else "<1"
             colour = "white" if share > 55 else "black"
             ax.text(
-                before,
-                after,
+                int(before),
+                int(after),
                 text,
                 ha="center",
                 va="center",

@@ -23,7 +23,7 @@ class PredictedBouts(NamedTuple):
     """The likeliest other class."""
 
     @classmethod
-    def of(cls, prediction: Prediction) -> "PredictedBouts":
+    def of(cls, prediction: Prediction) -> PredictedBouts:
         labels, starts, ends, *_ = find_bouts(prediction.labels)
         sums = np.add.reduceat(prediction.probabilities, starts, dtype=np.float64)
         chosen = np.arange(len(labels)), labels

@@ -19,7 +19,7 @@ class Origin(BaseModel):
     checksum: int
 
     @classmethod
-    def of(cls, file: Path, earlier: "Origin | None" = None) -> Self:
+    def of(cls, file: Path, earlier: Origin | None = None) -> Self:
         """A file that has not been touched since `earlier` is not read again."""
         status, place = file.stat(), digest(os.fsencode(file.parent.resolve()))
         found = cls(
@@ -31,10 +31,10 @@ class Origin(BaseModel):
         )
         return found if found == earlier else found.model_copy(update={"checksum": _checksum(file)})
 
-    def has_content_of(self, other: "Origin") -> bool:
+    def has_content_of(self, other: Origin) -> bool:
         return (self.size, self.checksum) == (other.size, other.checksum)
 
-    def may_replace(self, earlier: "Origin") -> bool:
+    def may_replace(self, earlier: Origin) -> bool:
         """Whether this is the earlier file, moved or changed, and not a namesake from elsewhere."""
         return self.place == earlier.place or self.has_content_of(earlier)
 

@@ -69,9 +69,9 @@ class Analysis:
     course: Course | None
     correction: Correction | None
     agreement: Agreement | None
-    others: tuple["Analysis", ...] = ()
+    others: tuple[Analysis, ...] = ()
     """The report's further tracks and subjects."""
-    arena: "ArenaAnalysis | None" = None
+    arena: ArenaAnalysis | None = None
 
     @property
     def groups(self) -> dict[str, list[Animal]]:

@@ -112,7 +112,7 @@ def analyse_arena(dataset: Dataset, design: Design, families: int) -> ArenaAnaly
 
 def _walks(
     name: str,
-    source: "Source",
+    source: Source,
     recipe: PoseRecipe,
     metadata: Mapping[str, str],
     group: str,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from boutline.analysis.groups import Comparison, Unit, compare_groups
 from boutline.core.arrays import Array
 from boutline.core.errors import InputError, did_you_mean
 from boutline.data.dataset import Dataset
-
-Item = TypeVar("Item")
 
 TIME = "time"
 MOST_GROUPS = 20
@@ -45,7 +43,7 @@ class Design:
     """Whether to test if the groups' courses over time differ."""
 
     @classmethod
-    def of(cls, dataset: Dataset, by: Sequence[str], within: Sequence[str]) -> "Design":
+    def of(cls, dataset: Dataset, by: Sequence[str], within: Sequence[str]) -> Design:
         if not (by or within):
             return cls()
         from boutline.data.formats.table import key, spelling
@@ -80,7 +78,7 @@ class Design:
         levels, stratum = (tuple(row.get(n, "") for n in ns) for ns in (self.factors, self.within))
         return Place(row.get("animal") or f"({recording})", levels, stratum)
 
-    def compare(
+    def compare[Item](
         self,
         places: Mapping[Item, Place],
         pooled: Callable[[list[Item]], tuple[Array, Hashable]],
@@ -107,7 +105,7 @@ class Design:
                 comparisons += [replace(comparison, factor=factor) for comparison in found]
         return comparisons
 
-    def interactions(
+    def interactions[Item](
         self,
         places: Mapping[Item, Place],
         pooled: Callable[[list[Item]], tuple[Array, Hashable]],
@@ -129,7 +127,7 @@ class Design:
         return f"{b} against {a}"
 
 
-def by_animal(places: Mapping[Item, Place]) -> dict[Place, list[Item]]:
+def by_animal[Item](places: Mapping[Item, Place]) -> dict[Place, list[Item]]:
     """An animal's recordings within a group, controls first. Its stratum is the set of theirs."""
     members: dict[tuple[str, tuple[str, ...]], list[Item]] = {}
     for item in sorted(places, key=lambda item: list(map(group_order, places[item].levels))):

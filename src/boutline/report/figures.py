@@ -50,7 +50,7 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def svg(draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
+def svg[**P](draw: Callable[Concatenate[Figure, P], None]) -> Callable[P, Markup]:
     """Give `draw` a figure, and return what it drew as an element, with a link to download it."""
 
     @wraps(draw)

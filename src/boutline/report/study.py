@@ -40,11 +40,11 @@ class Answer(NamedTuple):
 class KeptAsRuns:
     """A field of labels that takes the memory of its bouts, rather than that of its frames."""
 
-    def __set__(self, session: "Session", labels: Labels) -> None:
+    def __set__(self, session: Session, labels: Labels) -> None:
         starts, ends = run_edges(labels)
         vars(session)["runs"] = labels[starts], (ends - starts).astype(np.int32)
 
-    def __get__(self, session: "Session", owner: type) -> Labels:
+    def __get__(self, session: Session, owner: type) -> Labels:
         labels: Labels = np.repeat(*vars(session)["runs"])
         labels.flags.writeable = False
         return labels
@@ -135,7 +135,7 @@ class Study:
     def heading(self) -> str:
         return ", ".join(filter(None, [self.track, self.subject]))
 
-    def by_subject(self, dataset: Dataset) -> list["Study"]:
+    def by_subject(self, dataset: Dataset) -> list[Study]:
         """What a resident does is not pooled with what an intruder does."""
         parts: dict[str, list[Session]] = {}
         for session in self.sessions:

@@ -51,7 +51,8 @@ def labelled_video(
     stretches = [stretch] if stretch else _bouts(track, predicted, str(behaviour), classes)
     with av.open(buffer := io.BytesIO(), "w", "mp4") as container:
         stream = container.add_stream("libx264", Fraction(RATE), {"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT + BANNER, "yuv420p"
+        codec = stream.cctx
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT + BANNER, "yuv420p"
         for name, start, end in stretches:
             scene, labels = track.scenes[name], labels_of(name)
             for frame in _frames(scene, name, start, end):

@@ -95,7 +95,7 @@ class Learner:
                 while isinstance(news := ours.recv(), str):
                     self.doing[job.track], self._since = news, time.monotonic()
                 self.faults |= {job.track: news[0]} if news else {}
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 self.faults[job.track] = "The training was stopped, perhaps for lack of memory."
                 self._process.join()
             self.doing.pop(job.track, None)
@@ -166,7 +166,7 @@ class Lesson:
         if len(seen) < 2:
             raise InputError("A model needs examples of at least two labels. Annotate some more.")
 
-        def fitted(model: "Model") -> None:
+        def fitted(model: Model) -> None:
             self._suggest(model)
             self.tell("Estimating the error")
 
@@ -191,7 +191,7 @@ class Lesson:
         dataset.remembered = self.memory
         return dataset
 
-    def _suggest(self, model: "Model | None") -> None:
+    def _suggest(self, model: Model | None) -> None:
         """A clip is to be annotated for each subject."""
         self.tell("Choosing clips")
         dataset, seconds = self._open(model.card.recipe if model else None), self.job.clip_seconds
@@ -205,7 +205,7 @@ class Lesson:
             self.progress.clips += [(name, *edges) for name in views]
         self.progress.save(self.folder)
 
-    def _predict(self, model: "Model") -> None:
+    def _predict(self, model: Model) -> None:
         """Into a new folder. The one before stays, as the page may be reading it."""
         self.tell(PREDICTING)
         name, previous = f"predictions-{uuid4().hex[:8]}", self.progress.predictions

@@ -38,7 +38,7 @@ class Progress(BaseModel):
     rounds: list[Round] = []
 
     @classmethod
-    def load(cls, folder: Path) -> "Progress":
+    def load(cls, folder: Path) -> Progress:
         with suppress(FileNotFoundError, ValidationError):
             return cls.model_validate_json((folder / "progress.json").read_bytes())
         return cls()

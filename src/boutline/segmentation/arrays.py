@@ -31,7 +31,7 @@ class ArrayDataset(Dataset):
     """Each class as `y` has it."""
 
     @classmethod
-    def of(cls, X: Any, y: Any, fps: float | None, ignore: Sequence[Any]) -> "ArrayDataset":
+    def of(cls, X: Any, y: Any, fps: float | None, ignore: Sequence[Any]) -> ArrayDataset:
         first = _listed("X", X)[0]
         width = _features("X[0]", first, ()).shape[1]
         recipe = Recipe.parse({"width": width, "fps": fps, "source_fps": fps})

@@ -51,7 +51,7 @@ class Slots(NamedTuple):
     """Whether somebody has looked at a part of it already."""
 
     @classmethod
-    def of(cls, recording: Recording, dataset: Dataset, seconds: float) -> "Slots":
+    def of(cls, recording: Recording, dataset: Dataset, seconds: float) -> Slots:
         """End to end within the metadata's start and end, less those that are partly untracked."""
         name, frames, fps = recording.name, recording.frames, recording.source_fps
         if not fps:
@@ -198,5 +198,5 @@ def _cover(
 def _clips_at(slots: Sequence[Slots], chosen: Sequence[int], moments: bool) -> list[Clip]:
     """`chosen` counts through the slots of all recordings."""
     firsts = np.cumsum([0, *(len(each.starts) for each in slots)])
-    owners = np.searchsorted(firsts, chosen, "right") - 1
+    owners = (np.searchsorted(firsts, chosen, "right") - 1).tolist()
     return [slots[i].clip(at - firsts[i], moments) for i, at in zip(owners, chosen, strict=True)]

@@ -38,11 +38,11 @@ class Normaliser:
     scale: Array
 
     @classmethod
-    def identity(cls, width: int) -> "Normaliser":
+    def identity(cls, width: int) -> Normaliser:
         return cls(np.zeros(width), np.ones(width))
 
     @classmethod
-    def fit(cls, recordings: Sequence[Recording]) -> "Normaliser":
+    def fit(cls, recordings: Sequence[Recording]) -> Normaliser:
         counts, means, variances = [], [], []
         for recording in recordings:
             for block in blocks(recording.features):
@@ -92,7 +92,7 @@ class Corpus:
     @classmethod
     def of(
         cls, recordings: Sequence[Recording], track: Track, recipe: Recipe, settings: MethodSettings
-    ) -> "Corpus":
+    ) -> Corpus:
         if settings.standardise:
             normaliser = Normaliser.fit(recordings)
         else:

@@ -32,7 +32,7 @@ class Familiar(NamedTuple):
     """(joint, joint): it makes their standardised values uncorrelated."""
 
     @classmethod
-    def of(cls, labelled: Sequence[Recording], recordings: Sequence[Recording]) -> "Familiar":
+    def of(cls, labelled: Sequence[Recording], recordings: Sequence[Recording]) -> Familiar:
         """What is typical of all the training `recordings` never counts as unfamiliar together."""
         values = np.concatenate([_sample(recording) for recording in _some(labelled)])
         found = cls(values.mean(0), values.std(0))

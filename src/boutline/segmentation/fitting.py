@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -25,12 +25,11 @@ from boutline.segmentation.predictor import Decoded, Predictor, Weights, predict
 from boutline.segmentation.registry import METHODS, PRETRAININGS
 from boutline.segmentation.settings import MethodSettings
 
-Result = TypeVar("Result")
 BRIEF, BRIEF_AFTER_PRETRAINING = 0.5, 0.1
 """The share of the schedule that each of a decoder's trials gets."""
 
 
-def run_method(
+def run_method[Result](
     method: Method[Result],
     corpus: Corpus,
     labels: Mapping[str, Labels],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from boutline.core.settings import Section
 from boutline.data.labels import Labels
@@ -14,13 +14,10 @@ if TYPE_CHECKING:
     from boutline.segmentation.context import Context
     from boutline.segmentation.corpus import Corpus
 
-Result = TypeVar("Result", covariant=True)
-Settings = TypeVar("Settings", bound=MethodSettings)
 
-
-class Fit(Protocol[Result]):
+class Fit[Result](Protocol):
     def __call__(
-        self, corpus: "Corpus", labels: Mapping[str, Labels], settings: Any, context: "Context", /
+        self, corpus: Corpus, labels: Mapping[str, Labels], settings: Any, context: Context, /
     ) -> Result:
         """Learn from all recordings of the `corpus`, and from the (rows,) `labels` of some.
 
@@ -29,7 +26,7 @@ class Fit(Protocol[Result]):
 
 
 @dataclass(frozen=True)
-class Method(Generic[Result]):
+class Method[Result]:
     settings: type[MethodSettings]
     """Declares every setting that `fit` reads, with its default and its presets."""
     fit: Fit[Result]
@@ -41,7 +38,7 @@ class Method(Generic[Result]):
     """Whether a part of a large study's unlabelled recordings will do. Then no more are read."""
 
 
-def resolve_settings(
+def resolve_settings[Settings: MethodSettings](
     kind: type[Settings], preset: str | None, *changes: Mapping[str, Any]
 ) -> tuple[Settings, list[str]]:
     """The defaults, under a preset, under `changes`; and the changed keys that go unread.

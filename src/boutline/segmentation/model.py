@@ -137,7 +137,7 @@ class Model:
         save_model(folder, KIND, self.card.model_dump(mode="json"), weights)
 
     @classmethod
-    def load(cls, folder: Path | str, device: str = "auto") -> "Model":
+    def load(cls, folder: Path | str, device: str = "auto") -> Model:
         folder = as_path("model", folder, "a model or the path of its folder")
         values, weights, version = load_model(folder, KIND)
         card = Card.parse(values, folder / CARD)

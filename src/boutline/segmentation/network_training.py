@@ -102,10 +102,10 @@ class NetworkTraining:
 
         The checkpoint keeps them under `key`, so that a resumed fit gets the same ones.
         """
-        labels, window = {}, self.corpus.window
+        labels, window = dict[str, Labels](), self.corpus.window
         for name, features in self.corpus.features.items():
             steps = self.trainer.remember(f"{key}/{name}", partial(self._likeliest, features))
-            guess = np.repeat(steps.numpy(), window)[: len(features)]
+            guess: Labels = np.repeat(steps.numpy(), window)[: len(features)]
             truth = known.get(name, guess)
             labels[name] = np.where(truth == UNANNOTATED, guess, truth)
         return labels

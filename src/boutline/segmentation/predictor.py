@@ -53,7 +53,7 @@ class Decoded(NamedTuple):
 class Pretrained(NamedTuple):
     """What a pre-training returns."""
 
-    predictor: "BackbonePredictor"
+    predictor: BackbonePredictor
     """Its representation is trained, and its classifier is not."""
     weights: dict[int, Weights]
     """As they were after each epoch that was kept."""

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from boutline.segmentation.method import Method
     from boutline.segmentation.predictor import Decoded, Predictor, Pretrained
 
-METHODS: "Registry[Method[Predictor | Decoded]]" = Registry(
+METHODS: Registry[Method[Predictor | Decoded]] = Registry(
     "method",
     {
         "boutline": "boutline.segmentation.methods.boutline:METHOD",
@@ -24,7 +24,7 @@ METHODS: "Registry[Method[Predictor | Decoded]]" = Registry(
     },
 )
 
-PRETRAININGS: "Registry[Method[Pretrained]]" = Registry(
+PRETRAININGS: Registry[Method[Pretrained]] = Registry(
     "pre-training",
     {
         "smc": "boutline.segmentation.methods.smc_nca:SMC",
@@ -33,7 +33,7 @@ PRETRAININGS: "Registry[Method[Pretrained]]" = Registry(
     },
 )
 
-PREDICTORS: "Registry[type[Predictor]]" = Registry(
+PREDICTORS: Registry[type[Predictor]] = Registry(
     "predictor",
     {
         "committee": "boutline.segmentation.methods.boutline.committee:Committee",

@@ -26,7 +26,7 @@ class StepInputs:
     @classmethod
     def fit(
         cls, features: Mapping[str, Tensor], window: int, seed: int
-    ) -> tuple["StepInputs", dict[str, Tensor]]:
+    ) -> tuple[StepInputs, dict[str, Tensor]]:
         """The inputs that suit these recordings, and each recording's steps under them."""
         basis, sizes = torch.empty(0), torch.ones(1)
         if next(iter(features.values())).shape[1] > WIDEST:

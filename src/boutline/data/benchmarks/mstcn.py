@@ -85,7 +85,7 @@ class MstcnFolder(Dataset):
     wanted: Recipe | None
 
     @classmethod
-    def open(cls, root: Path, recipe: Recipe | None = None) -> "MstcnFolder":
+    def open(cls, root: Path, recipe: Recipe | None = None) -> MstcnFolder:
         features = _files(_child(root, "features"), ".npy")
         labels = _files(_child(root, "groundTruth"), ".txt")
         if not features and not labels:

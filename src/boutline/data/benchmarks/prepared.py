@@ -130,7 +130,7 @@ class PreparedFolder(Dataset):
     stored_tracks: tuple[str, ...]
 
     @classmethod
-    def open(cls, root: Path, recipe: Recipe | None = None) -> "PreparedFolder":
+    def open(cls, root: Path, recipe: Recipe | None = None) -> PreparedFolder:
         index = _read_index(root)
         stored, entries = Recipe.parse(index["recipe"], root / INDEX), index["recordings"]
         if recipe and recipe.width != stored.width:

@@ -65,9 +65,9 @@ class Annotation:
     """The seconds of each of the `media`, if the file states them."""
     media_events: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     """When each video's events begin and end, if the file names only videos that have any."""
-    cameras: tuple["Annotation", ...] = ()
+    cameras: tuple[Annotation, ...] = ()
     """The same observation, for each further video that was played beside the first."""
-    timed: "Annotation | None" = None
+    timed: Annotation | None = None
     """A table of rows as its time column places them, for where they are not the frames."""
     problem: InputError | None = None
     """Why it cannot be used. The other observations of its file are none the worse."""

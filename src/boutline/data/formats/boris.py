@@ -153,11 +153,13 @@ def _exported(title: str, rows: Rows, preamble: dict[str, str], unclosed: Unclos
     subjects = ["" if s.casefold() == NO_SUBJECT else s for s in rows.texts("subject")]
     if "" in labels:
         raise InputError("this event has no behaviour", path, rows.lines[labels.index("")])
-    bouts = list(map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines))
+    bouts = list(
+        map(Bout, labels, times[0].tolist(), times[-1].tolist(), subjects, rows.lines, strict=True)
+    )
     columns = [rows.texts(name) for name in rows.names if name.startswith("modifier")]
     modifiers = ["".join(cells[1:]) for cells in zip(labels, *columns, strict=True)]
     with annotation.noting_problem():
-        events = list(map(Event, bouts, kinds, modifiers))
+        events = list(map(Event, bouts, kinds, modifiers, strict=True))
         annotation.bouts = bouts if aggregated else _bouts(events, annotation, unclosed)
     if by_row and unit == "seconds":
         spans: dict[str, tuple[float, float]] = {}

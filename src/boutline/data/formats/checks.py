@@ -53,7 +53,7 @@ def read_checks(path: Path) -> list[Check]:
         too_small = numbers[name] < 0 if name == "time_s" else numbers[name] <= 0
         table.refuse(column, too_small, f"is too small for {name}")
     columns = [numbers[f].tolist() if f in numbers else rows.texts(f) for f in Check._fields]
-    checks = sorted(map(Check, *columns), key=lambda check: check.number)
+    checks = sorted(map(Check, *columns, strict=True), key=lambda check: check.number)
     if not any(check.label for check in checks):
         raise InputError("no label is filled in yet", path)
     tracks = dict.fromkeys(check.track for check in checks)

@@ -77,9 +77,10 @@ def read_event_log(table: Table, unclosed: Unclosed) -> list[Annotation] | None:
     for title, observation in rows.groups(rows.texts(*RECORDING)):
         for rater, part in observation.groups(raters_of(observation)):
             times = part.seconds(part.column(TIME)).tolist()
-            bouts = map(Bout, part.texts(*LABEL), times, times, part.texts(*STREAM), part.lines)
+            cells = part.texts(*LABEL), times, times, part.texts(*STREAM), part.lines
+            bouts = map(Bout, *cells, strict=True)
             kinds = [_kind(kind) or kind for kind in part.texts(kind_column)]
-            events = list(map(Event, bouts, kinds))
+            events = list(map(Event, bouts, kinds, strict=True))
             annotation = Annotation(
                 file=table.path,
                 format="event log",

@@ -72,7 +72,9 @@ def read_intervals(
         raise InputError("this bout names no recording", table.path, rows.lines[titles.index("")])
     labels = [UNSEEN if label == "-1" else label for label in labels]
     grouped: dict[tuple[str, str], list[Bout]] = {} if titles else {("", ""): []}
-    bouts = map(Bout, labels, start.tolist(), end.tolist(), rows.texts(*STREAM), rows.lines)
+    bouts = map(
+        Bout, labels, start.tolist(), end.tolist(), rows.texts(*STREAM), rows.lines, strict=True
+    )
     for title, rater, bout in zip(titles, raters_of(rows), bouts, strict=True):
         grouped.setdefault((title, rater), []).append(bout)
     kind: Unit = "frames" if unit == "frames" else "seconds"

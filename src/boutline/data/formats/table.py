@@ -155,7 +155,7 @@ class Table:
         except pd.errors.ParserError as error:
             return error
 
-    def rows(self, header: int) -> "Rows":
+    def rows(self, header: int) -> Rows:
         """Everything below line `header` as text, in columns named by that line."""
         names = list(map(key, self.head[header - 1])) if header else []
         blocks = [block.fillna("") for block in self.blocks(header, str)]
@@ -251,7 +251,7 @@ class Rows:
         values = self.table.numbers(column.mask(timed, clock[2]), required=required)
         return values + clock[[0, 1]].astype(float).fillna(0).to_numpy() @ [3600, 60]
 
-    def groups(self, titles: list[str]) -> Iterator[tuple[str, "Rows"]]:
+    def groups(self, titles: list[str]) -> Iterator[tuple[str, Rows]]:
         """The rows that share each of `titles`, one title per row."""
         for title, cells in self.cells.groupby(np.array(titles, object), sort=False):
             yield title, Rows(self.table, self.names, cells)

@@ -28,5 +28,6 @@ def read_watched(path: Path) -> list[Stretch]:
             starts, ends = map(rows.seconds, columns)
             table.refuse(columns[0], starts < 0, "is before the recording begins")
             table.refuse(columns[1], ends < starts, "is before the stretch's start")
-            return list(map(Stretch, rows.texts(*NAME), starts.tolist(), ends.tolist(), rows.lines))
+            cells = rows.texts(*NAME), starts.tolist(), ends.tolist(), rows.lines
+            return list(map(Stretch, *cells, strict=True))
     raise InputError("expected the columns recording, start and end, in seconds", path)

@@ -51,7 +51,7 @@ class StudyFolder(Dataset):
     @classmethod
     def open(
         cls, index: StudyIndex, recipe: Recipe | None, track: str, lengths: dict[str, int]
-    ) -> "StudyFolder":
+    ) -> StudyFolder:
         """The dataset, with whatever is wrong in it left in `index.problems`."""
         about = index.about
         views = {

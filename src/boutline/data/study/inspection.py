@@ -60,7 +60,7 @@ class Inspection:
     """A dataset.yaml to start from, if the folder has none."""
     agreement: list[Agreement] = field(default_factory=list)
     """Between each two raters."""
-    tracks: dict[str, "Inspection"] = field(default_factory=dict)
+    tracks: dict[str, Inspection] = field(default_factory=dict)
     """Each track's own, if there are several. The fields above are then of the first."""
 
     def __str__(self) -> str:

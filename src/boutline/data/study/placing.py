@@ -50,7 +50,7 @@ class Placing:
         """The frames that the annotation reaches over."""
         return max(to_frame(self.annotation.end * self.scale), self.stated_frames or 0)
 
-    def by_its_clock(self, frames: int) -> "Placing":
+    def by_its_clock(self, frames: int) -> Placing:
         """A table's rows are taken for frames, unless only its time column fits the recording."""
         timed, rows = self.annotation.timed, self.stated_frames or 0
         if not (timed and self.fps):

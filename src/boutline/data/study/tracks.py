@@ -18,7 +18,7 @@ class StudyWithTracks(Dataset):
     parts: Mapping[str, StudyFolder]
 
     @classmethod
-    def of(cls, parts: Mapping[str, StudyFolder]) -> "StudyWithTracks":
+    def of(cls, parts: Mapping[str, StudyFolder]) -> StudyWithTracks:
         first = next(iter(parts.values()))
         annotated = {name for part in parts.values() for name in part.annotated}
         return cls(

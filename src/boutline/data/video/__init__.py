@@ -1,5 +1,7 @@
 """A video as a recording. Its features are computed once, and kept in the user's cache."""
 
+from __future__ import annotations  # Else `inspect.signature` asks for types not yet imported.
+
 import hashlib
 import json
 import os
@@ -44,7 +46,7 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def video_timeline(path: Path) -> "Timeline":
+def video_timeline(path: Path) -> Timeline:
     """A video's `frames`, `fps` and `duration`, from its timestamps alone. Nothing is decoded."""
     _require("av")
     from boutline.data.video.frames import read_timeline
@@ -126,7 +128,7 @@ def _through_cache(path: Path, recipe: VideoRecipe) -> dict[str, Array]:
 
 
 @lru_cache(1)
-def _network(recipe: VideoRecipe, identity: str) -> "ImageNetwork":
+def _network(recipe: VideoRecipe, identity: str) -> ImageNetwork:
     from boutline.data.video.network import ImageNetwork
 
     return ImageNetwork(recipe)

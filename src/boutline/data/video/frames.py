@@ -57,7 +57,7 @@ class Timeline:
 def video_stream(path: Path) -> Iterator[av.VideoStream]:
     try:
         # An absolute path, or FFmpeg takes the start of `12:30.mp4` for a protocol.
-        container = av.open(str(path.absolute()), metadata_errors="replace")
+        container = av.open(str(path.absolute()))
     except av.FFmpegError as error:
         raise InputError(f"this cannot be opened as a video ({error.strerror})", path) from error
     with container:

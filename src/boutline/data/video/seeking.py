@@ -14,9 +14,7 @@ LEAD = 16
 """Where frames are counted, a key frame may be shown up to this much later than it is stored."""
 
 
-def frames_from(
-    path: Path, timeline: Timeline, first: int
-) -> Generator[tuple[int, av.VideoFrame], None, None]:
+def frames_from(path: Path, timeline: Timeline, first: int) -> Generator[tuple[int, av.VideoFrame]]:
     """The numbered frames from `first` on. Decoding starts at the key frame before it."""
     for may_seek in (True, False):
         with video_stream(path) as stream:

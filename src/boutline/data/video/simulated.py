@@ -37,14 +37,14 @@ def write_clip(
     """Encode `pictures`, the ith at `ticks[i] / fps`. `options` go to the container."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", container_options=dict(options or {})) as container:
-        stream = container.add_stream(codec, fps, {"preset": "veryfast"})
+        stream = container.add_stream(codec, fps, {"preset": "veryfast"} if "x26" in codec else {})
         assert isinstance(stream, av.VideoStream)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.cctx.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if rotation:
             stream.set_display_rotation(rotation)
         for number, picture in enumerate(pictures):
             if not number:
-                stream.height, stream.width = picture.shape[:2]
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture))
             frame.pts = number if ticks is None else ticks[number]
             container.mux(stream.encode(frame))

@@ -7,7 +7,7 @@ from boutline.core.registry import Registry
 if TYPE_CHECKING:
     from boutline.nn.backbones.backbone import Backbone
 
-BACKBONES: "Registry[type[Backbone]]" = Registry(
+BACKBONES: Registry[type[Backbone]] = Registry(
     "backbone",
     {
         "c2f-tcn": "boutline.nn.backbones.c2f_tcn:C2fTcn",

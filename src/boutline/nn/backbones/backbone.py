@@ -1,17 +1,15 @@
 """What the methods ask of a temporal network."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from torch import Tensor, nn
 
 from boutline.nn.losses import cross_entropy
 from boutline.nn.packing import Packing
 
-Encoded = TypeVar("Encoded")
 
-
-class Backbone(nn.Module, ABC, Generic[Encoded]):
+class Backbone[Encoded](nn.Module, ABC):
     """A temporal model T with its classifier C, built as `Backbone(inputs, width, classes)`.
 
     Tensors are packed: the steps of several sequences lie end to end, as (rows, channels).

@@ -46,7 +46,7 @@ class BoutDecoder:
     """A vote above this overrules the chain and the script."""
 
     @classmethod
-    def fit(cls, labels: Sequence[Labels], classes: int, *, scripts: bool = True) -> "BoutDecoder":
+    def fit(cls, labels: Sequence[Labels], classes: int, *, scripts: bool = True) -> BoutDecoder:
         """What (steps,) `labels` show of bouts. `tuning.tuned` then weighs that against votes."""
         bouts = [find_bouts(known) for known in labels]
         kinds, lengths = joined_bouts(bouts)
@@ -112,7 +112,7 @@ class BoutDecoder:
         return self.chain._asdict() | {key: np.array(getattr(self, key), ndmin=1) for key in keys}
 
     @classmethod
-    def of(cls, arrays: Mapping[str, Array]) -> "BoutDecoder":
+    def of(cls, arrays: Mapping[str, Array]) -> BoutDecoder:
         chain = Chain(*(arrays[key] for key in Chain._fields))
         numbers = {
             key: arrays[key].item() for key in ("script", "weight", "clear") if key in arrays

@@ -31,8 +31,8 @@ def script_length(labels: Sequence[Labels]) -> int:
     classes = kinds.max() + 1
 
     def unlikeness(owners: Array) -> float:
-        time = np.bincount(owners * classes + kinds, lengths, len(bouts) * classes)
-        time = time.reshape(-1, classes)
+        cells = np.bincount(owners * classes + kinds, lengths, len(bouts) * classes)
+        time = cells.reshape(-1, classes)
         return float(np.sqrt(time / time.sum(1, keepdims=True)).var(0).sum())
 
     rng, found = np.random.default_rng(0), unlikeness(owners)

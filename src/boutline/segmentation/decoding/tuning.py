@@ -83,7 +83,7 @@ def tuned(
     smoothed = {w: replace(decoder, weight=w).bouts(evidence, window) for w in WEIGHTS}
     weight = _first_of_the_best({w: merit(found) for w, found in smoothed.items()})
     yielded = {
-        clear: [*map(replace(decoder, clear=clear).yielding, smoothed[weight], votes)]
+        clear: [*map(replace(decoder, clear=clear).yielding, smoothed[weight], votes, strict=True)]
         for clear in ([max(CLEAR)] if moments else CLEAR)  # Moments cannot show a broken bout.
     }
     clear = _first_of_the_best({clear: _f1(truth, found) for clear, found in yielded.items()})

@@ -47,7 +47,7 @@ class Sample(NamedTuple):
     """(n,) the sampled steps."""
 
     @classmethod
-    def of(cls, backbone: Backbone[Any], batch: Batch) -> "Sample":
+    def of(cls, backbone: Backbone[Any], batch: Batch) -> Sample:
         """The batch must come with the `step_draws`."""
         encoded = backbone.encode(batch.features, batch.packing)
         return cls(backbone, batch, encoded, batch.drawn["steps"])

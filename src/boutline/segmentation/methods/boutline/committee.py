@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -100,8 +99,8 @@ def earned_trust(
     """
     along, spread = torch.ones(classes), torch.ones(classes)
     for (wide, close), known in zip(views, labels, strict=True):
-        rows = np.flatnonzero(known != UNANNOTATED)
-        truth = nn.functional.one_hot(torch.from_numpy(known[rows]).long(), classes)
+        rows = torch.from_numpy(known != UNANNOTATED)
+        truth = nn.functional.one_hot(torch.tensor(known)[rows].long(), classes)
         gap, miss = close[rows] - wide[rows], truth - wide[rows]
         along, spread = along + (gap * miss).sum(0), spread + gap.square().sum(0)
     return (along / spread).clamp(0, 1)

@@ -66,7 +66,7 @@ class School:
         labels: Mapping[str, Labels],
         settings: BoutlineSettings,
         context: Context,
-    ) -> "School":
+    ) -> School:
         others = [name for name in corpus.features if name not in labels]
         rows = sum(len(corpus.features[name]) for name in others)
         names = {*labels, *others[:: 1 + rows // (MOST_UNLABELLED_STEPS * corpus.window)]}
@@ -167,10 +167,11 @@ class School:
         torch.manual_seed(zlib.crc32(name.encode(), self.context.seed))
         network = Dilated(width, settings.boutline.channels, lesson.layers, self.corpus.classes)
         trainer = self.context.trainer(network.to(device), settings, name)
-        trainer.generator = dice = torch.Generator(device)
+        on_gpu = device.type == "cuda"
+        trainer.generator = dice = None if on_gpu else torch.Generator()
 
         def train() -> Dilated:
-            with GPU if device.type == "cuda" else nullcontext():
+            with GPU if on_gpu else nullcontext():
                 trainer.run(crop_stage(name, network, crops(), lesson, settings, dice))
                 trainer.save_finished()
             return network

@@ -114,7 +114,7 @@ def grow_trees(
     rows = {name: chosen[::stride] for name, chosen in rows.items()}
     y = np.concatenate([labels[name][chosen] for name, chosen in rows.items()])
     parts = [
-        _block(features[name], window, settings.spans, number * ROWS)[
+        _block(features[name], window, settings.spans, int(number) * ROWS)[
             chosen[chosen // ROWS == number] % ROWS
         ]
         for name, chosen in rows.items()
