@@ -1,7 +1,5 @@
 """Run with `pytest -m gpu`. They need neither snakemake nor dvc, and no installation."""
 
-import gc
-
 import numpy as np
 import pytest
 import torch
@@ -14,7 +12,6 @@ from boutline.data.labels import Track
 from boutline.nn import trainer as training
 from boutline.nn.backbones import BACKBONES
 from boutline.nn.devices import repeatable
-from boutline.nn.replays import Replays
 from boutline.nn.uploads import upload
 from boutline.segmentation.corpus import Corpus
 from boutline.segmentation.fitting import run_method
@@ -35,8 +32,8 @@ def dataset(tmp_path):
     return boutline.open_dataset(tmp_path / "data")
 
 
-def train(dataset, method, device, output=None, **changes):
-    settings = {"width": 32, "schedule": 0.1, "device": device} | changes
+def train(dataset, method, device, output=None):
+    settings = {"width": 32, "schedule": 0.1, "device": device}
     return boutline.train(dataset, output, method=method, split=1, settings=settings)
 
 
@@ -61,31 +58,9 @@ def test_the_first_loss_and_gradient_agree_with_the_cpu(dataset, method, backbon
     torch.testing.assert_close(*results, rtol=1e-2, atol=1e-3, check_device=False)
 
 
-@pytest.mark.parametrize(
-    ("method", "changes"),
-    [
-        *((method, {}) for method in METHODS if method != "forest"),
-        ("smc-nca", {"backbone": "ms-tcn"}),
-        ("smc-nca", {"precision": "fp32", "activities": True, "smc.extractor": "conv"}),
-    ],
-    ids=str,
-)
-def test_replayed_updates_give_the_very_same_weights(dataset, monkeypatch, method, changes):
-    replay, replays = torch.cuda.CUDAGraph.replay, []
-    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replays.append(1) or replay(g))
-    replayed = train(dataset, method, DEVICE, **changes)
-    assert len(replays) > 10
-    monkeypatch.setattr(Replays, "run", lambda self, learn, batch: learn(batch))
-    assert train(dataset, method, DEVICE, **changes).fingerprint == replayed.fingerprint
-
-
-def test_one_fit_after_another_takes_no_more_memory(dataset):
-    taken = []
-    for _ in range(3):
-        train(dataset, "supervised", DEVICE)
-        gc.collect()
-        taken.append(torch.cuda.memory_reserved())
-    assert taken[2] <= taken[1]
+@pytest.mark.parametrize("method", METHODS)
+def test_a_seed_gives_the_very_same_weights(dataset, method):
+    assert train(dataset, method, DEVICE).fingerprint == train(dataset, method, DEVICE).fingerprint
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -152,7 +152,7 @@ def test_pretraining_lowers_its_loss_and_repeats(pretrain, name, activities):
 def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registry, name, backbone):
     """On the meta device, reading any value or mixing in a host tensor is an error.
 
-    A loss that is replayed cannot draw on the host either, so it gets no generator.
+    All that is drawn on the host comes with the batch, so the loss gets no generator.
     """
     once = {"classify.iterations": 1, "icc_stages.classify.iterations": 1}
     changes = {"precision": "fp32", "activities": True, "backbone": backbone, "earlier_epochs": []}
@@ -164,7 +164,7 @@ def test_an_update_never_waits_for_the_device(dataset, corpus_of, quick, registr
     batch = next(iter(stage.batches(rng)))
     with Operations() as counted:
         assert trainer.update(stage, batch, None, optimiser).is_meta
-    assert stage.replayable and not counted.uploads
+    assert not counted.uploads
 
 
 def test_the_stages_follow_algorithm_1(dataset, fitter_of):

@@ -18,7 +18,7 @@ class Operations(TorchDispatchMode):
         super().__init__()
         self.by_name: Counter[str] = Counter()
         self.uploads = 0
-        """Those beside the batch's own. An update that has any cannot be replayed."""
+        """Those beside the batch's own."""
         self.shapes: list[tuple[int, ...]] = []
         """The shape of each operation's result."""
 

@@ -64,12 +64,10 @@ class Epochs:
         """Those of an epoch's first update, with its batch's making."""
         if not self.optimiser.state:  # It is made in the very first update.
             self()
-        rng, replays = np.random.default_rng(0), self.trainer.replays
-        self.trainer.replays = None  # A replay's operations cannot be seen.
+        rng = np.random.default_rng(0)
         with Operations() as counted:
             batch = next(iter(self.stage.batches(rng)))
             self.trainer.update(self.stage, batch, rng, self.optimiser)
-        self.trainer.replays = replays
         return counted.by_name.total()
 
 

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -25,8 +24,7 @@ from boutline.core.files import write_bytes
 from boutline.core.parallel import stop_if_abandoned
 from boutline.core.progress import note, with_progress
 from boutline.nn.devices import keep_freed_memory, repeatable
-from boutline.nn.replays import Replays
-from boutline.nn.uploads import Parcel
+from boutline.nn.uploads import upload
 
 Loss = Tensor | Mapping[str, Tensor]
 """A loss, or its terms by name. Their sum is minimised, and each gets a curve in the history."""
@@ -73,11 +71,6 @@ class Stage[Batch]:
     """Largest norm of the gradient."""
     after_epoch: Callable[[int], object] = lambda done: None
     """Called with the number of epochs done."""
-    replayable: bool = False
-    """Whether a GPU may record an update once, and replay it without running the loss's Python.
-
-    The loss must then depend only on tensors, draw from torch's own generator, and read no value.
-    """
 
 
 @dataclass
@@ -106,7 +99,6 @@ class Trainer:
         self._moments: dict[str, Tensor] = {}
         self._within: dict[str, Tensor] = {}
         self._terms: list[str] = []
-        self.replays: Replays | None = None
         self._save_at, self._has_learnt = time.monotonic() + CHECKPOINT_SECONDS, False
         if self.checkpoint and self.checkpoint.exists():
             self._restore(self.checkpoint)
@@ -129,8 +121,6 @@ class Trainer:
                 losses = self.epoch(stage, epoch, optimiser)
                 stage.after_epoch(epoch + 1)
                 self._record(stage, epoch + 1, losses)
-            self.network.zero_grad()
-            self.replays = None
             if self._best:
                 self.network.load_state_dict(self._best)
                 self._best = {}
@@ -145,19 +135,9 @@ class Trainer:
         optimiser: torch.optim.Optimizer,
     ) -> Tensor:
         """Learn from one batch, and return the loss's terms. Nothing here waits for the device."""
-        learn, parcel = partial(self._learn, stage, rng, optimiser), Parcel(batch, self.device)
-        return self.replays.run(learn, parcel) if self.replays else learn(parcel)
-
-    def _learn[Batch](
-        self,
-        stage: Stage[Batch],
-        rng: np.random.Generator,
-        optimiser: torch.optim.Optimizer,
-        batch: Parcel,
-    ) -> Tensor:
         mixed = self.dtype != torch.float32
         with torch.autocast(self.device.type if mixed else "cpu", self.dtype, enabled=mixed):
-            loss = stage.loss(batch.opened(), rng)
+            loss = stage.loss(upload(batch, self.device), rng)
         named = {"loss": loss} if isinstance(loss, Tensor) else loss
         self._terms, terms = list(named), torch.stack(list(named.values()))
         self.network.zero_grad()
@@ -174,8 +154,7 @@ class Trainer:
         rng = np.random.default_rng([self.seed, zlib.crc32(stage.name.encode()), epoch])
         (self.generator or torch).manual_seed(int(rng.integers(2**63)))
         for group, options in zip(stage.groups, optimiser.param_groups, strict=True):
-            rate = group.rate * group.factor(epoch / stage.epochs)
-            options["lr"] = options["lr"].fill_(rate) if self.replays else rate
+            options["lr"] = group.rate * group.factor(epoch / stage.epochs)
         self.network.train()
         batches, losses = iter(stage.batches(rng)), []
         if self._within:
@@ -219,11 +198,7 @@ class Trainer:
             index, name = key.split("/")
             state.setdefault(int(index), {})[name] = value
         optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-        self._moments, self.replays = {}, None
-        if stage.replayable and self.device.type == "cuda":
-            self.replays = Replays(optimiser)
-            for options in optimiser.param_groups:  # A recording would keep a number for good.
-                options["lr"] = torch.tensor(options["lr"], device=self.device)
+        self._moments = {}
         return optimiser
 
     def _rows(self, stage: Stage[Any]) -> list[dict[str, Any]]:

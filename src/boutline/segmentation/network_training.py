@@ -63,13 +63,12 @@ class NetworkTraining:
         groups: Iterable[Group] = (),
         keep: Iterable[float] = (),
         draws: Draws | None = None,
-        replayable: bool = False,
     ) -> None:
         """Minimise `loss` on the pieces that have `labels`, or on all pieces if that is None.
 
         Without `groups`, all that the loss reaches learns at the stage's constant rate.
         For `pretrained`, the weights are kept after the shares of the stage that `keep` names.
-        Each batch comes with its `draws`. `Stage` says when a loss is `replayable`.
+        Each batch comes with its `draws`.
         """
         loader = self.loader(stage, labels, draws)
         epochs = self.settings.scaled(stage.epochs_for(len(loader)))
@@ -80,17 +79,9 @@ class NetworkTraining:
             if done in self._kept[:-1]:
                 self._weights_after(done)
 
+        decay = self.settings.weight_decay
         self.trainer.run(
-            Stage(
-                name,
-                epochs,
-                loader.epoch,
-                loss,
-                groups,
-                self.settings.weight_decay,
-                after_epoch=after_epoch,
-                replayable=replayable and self.backbone.replayable,
-            )
+            Stage(name, epochs, loader.epoch, loss, groups, decay, after_epoch=after_epoch)
         )
 
     def one_cycle(self, stage: StageSettings) -> list[Group]:

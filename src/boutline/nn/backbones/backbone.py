@@ -21,8 +21,6 @@ class Backbone[Encoded](nn.Module, ABC):
     """The number of columns that `represent` gives."""
     margin = 2048
     """A long recording is predicted in stretches, each with this many steps on either side."""
-    replayable = False
-    """Whether a GPU may replay its passes, which then draw only from torch and read no value."""
 
     @abstractmethod
     def tables(self, packing: Packing) -> Any:

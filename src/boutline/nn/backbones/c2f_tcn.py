@@ -179,7 +179,6 @@ class Classifier(nn.Module):
 
 class C2fTcn(Backbone[Levels]):
     margin = 64 * 30  # a whole number of each of the deepest pools
-    replayable = True
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()

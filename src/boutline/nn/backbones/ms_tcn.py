@@ -66,7 +66,6 @@ class MsTcn(Backbone[Encoded]):
     """A stack has a quarter of `width` as its channels: the paper's 64 at the default width."""
 
     margin = (1 + REFINEMENTS) * 2**LAYERS
-    replayable = True
 
     def __init__(self, inputs: int, width: int, classes: int) -> None:
         super().__init__()

@@ -195,5 +195,4 @@ def crop_stage(
         loss=loss,
         groups=[Group(list(network.parameters()), lesson.rate, one_cycle)],
         weight_decay=settings.weight_decay,
-        replayable=True,
     )

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import threading
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -33,8 +32,6 @@ MOST_TREE_STEPS = 8000
 """The trees see at most this many labelled steps, as neighbours say much the same."""
 MOST_UNLABELLED_STEPS = 300_000
 """Beyond about this many, an evenly spaced part of the unlabelled recordings is used."""
-GPU = threading.Lock()
-"""The networks take turns on a GPU, while the trees grow beside them."""
 
 Task = Callable[[], Any]
 """Trains one member and returns it. It shares nothing that changes with any other task."""
@@ -167,19 +164,18 @@ class School:
         torch.manual_seed(zlib.crc32(name.encode(), self.context.seed))
         network = Dilated(width, settings.boutline.channels, lesson.layers, self.corpus.classes)
         trainer = self.context.trainer(network.to(device), settings, name)
-        on_gpu = device.type == "cuda"
-        trainer.generator = dice = None if on_gpu else torch.Generator()
+        trainer.generator = dice = torch.Generator(device)
 
         def train() -> Dilated:
-            with GPU if on_gpu else nullcontext():
-                trainer.run(crop_stage(name, network, crops(), lesson, settings, dice))
-                trainer.save_finished()
+            trainer.run(crop_stage(name, network, crops(), lesson, settings, dice))
+            trainer.save_finished()
             return network
 
         return train
 
     def _side_by_side(self, tasks: Sequence[Task], description: str) -> list[Any]:
-        """The CPU's cores each take a task."""
+        """A CPU's cores each take a task. A GPU takes one at a time."""
+        threads = None if self.corpus.device.type == "cpu" else 1
         with termination.postponed() if self.context.checkpoint else nullcontext():
-            done = in_parallel(operator.call, tasks)
+            done = in_parallel(operator.call, tasks, threads)
             return list(with_progress(done, description, len(tasks)))

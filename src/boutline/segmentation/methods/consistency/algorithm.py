@@ -86,5 +86,5 @@ def _train(
 
     draws: Draws = {"labelled": lambda packing, labels, rng: next(labelled.epoch(rng))}
     rates = training.one_cycle(stage)
-    training.run("consistency", stage, None, loss, rates, draws=draws, replayable=True)
+    training.run("consistency", stage, None, loss, rates, draws=draws)
     return training.predictor

@@ -31,7 +31,7 @@ def pretrain(
         return icc_loss(sample, kmeans(sample.input_gram()[None], clusters)[0], settings)
 
     draws, keep = step_draws(stage, settings.sampling), settings.earlier_epochs
-    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws)
     return training.pretrained()
 
 

@@ -45,7 +45,7 @@ def pretrain(
         return smc_loss(sample, training.networks["semantic"], settings, clusters)  # 3 to 8
 
     draws, keep = smc_draws(stage, settings), settings.earlier_epochs
-    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)  # 2, 9, 10
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws)  # 2, 9, 10
     return training.pretrained()
 
 
@@ -86,15 +86,15 @@ def alternate(
     def refine_loss(batch: Batch, _: np.random.Generator) -> Terms:
         return contrast(Sample.of(backbone, batch))  # 24
 
-    run, rates = partial(training.run, replayable=True), _rates(training, classify)
+    rates = _rates(training, classify)
     for i in range(1, classify.iterations + 1):  # 12
         # 13 to 20, stage 1: the true labels train all four networks.
-        run(f"classify {i}", classify, labels, classify_loss, rates, draws=draws(classify))
+        training.run(f"classify {i}", classify, labels, classify_loss, rates, draws=draws(classify))
         # 21 to 26, stage 2: pseudo-labels guide the contrast on all recordings. C does not learn
         # here, so the last iteration does without this stage.
         if i < classify.iterations:
             guessed = training.pseudo_labels(f"iteration {i}", labels)  # 22 and 23
-            run(f"refine {i}", refine, guessed, refine_loss, draws=draws(refine))
+            training.run(f"refine {i}", refine, guessed, refine_loss, draws=draws(refine))
 
 
 def _rates(training: NetworkTraining, stage: ClassifyStage) -> list[Group]:

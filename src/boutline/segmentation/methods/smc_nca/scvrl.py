@@ -42,5 +42,5 @@ def pretrain(
         return terms | sample.video_loss() if settings.activities and settings.smc.video else terms
 
     draws, keep = {**smc_draws(stage, settings), "shuffle": shuffle}, settings.earlier_epochs
-    training.run("pretrain", stage, None, loss, keep=keep, draws=draws, replayable=True)
+    training.run("pretrain", stage, None, loss, keep=keep, draws=draws)
     return training.pretrained()

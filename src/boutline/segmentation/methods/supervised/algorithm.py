@@ -23,5 +23,5 @@ def fit(
     def loss(batch: Batch, _: np.random.Generator) -> Tensor:
         return backbone.loss(backbone.encode(batch.features, batch.packing), batch.targets)
 
-    training.run("supervised", stage, labels, loss, training.one_cycle(stage), replayable=True)
+    training.run("supervised", stage, labels, loss, training.one_cycle(stage))
     return training.predictor
