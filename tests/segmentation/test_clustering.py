@@ -52,7 +52,7 @@ def test_probe_matches_scikit_learn():
     scale = np.geomspace(0.01, 10, 20, dtype=np.float32)
     x, new, labels = train.features * scale + 3, test.features * scale + 3, train.labels * 2
     labels[:50] = -1
-    theirs = LogisticRegression(C=1, solver="newton-cholesky", tol=1e-8).fit(
+    theirs = LogisticRegression(alpha=1, solver="newton-cholesky", tol=1e-8).fit(
         x[50:].astype(float), labels[50:]
     )
     ours = fit_probe(torch.from_numpy(x), torch.from_numpy(labels))(torch.from_numpy(new))

@@ -12,7 +12,7 @@ ITERATIONS = 300
 
 
 def fit_probe(x: Tensor, labels: Tensor) -> Callable[[Tensor], Tensor]:
-    """Minimise summed cross-entropy + ½‖W‖² (scikit-learn's C = 1), on the device of `x`.
+    """Minimise summed cross-entropy + ½‖W‖² (scikit-learn's alpha = 1), on the device of `x`.
 
     Returns the function that labels new rows. The search runs in whitened coordinates, where
     it needs far fewer iterations; the penalty is mapped along, so the optimum is the same.
