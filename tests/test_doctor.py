@@ -17,6 +17,7 @@ without_cuda = pytest.mark.skipif(torch.cuda.is_available(), reason="pretends th
     ("card", "installed", "said"),
     [
         (Card("V100", "580.65.06", 7.0), "cu130", "make setup TORCH=cu126"),
+        (Card("V100", "580.65.06", 7.0), "cu128", "make setup TORCH=cu126"),
         (Card("P100", "535.104", 6.0), "cu130", "make setup TORCH=cu126"),
         (Card("A100", "550.54.15", 8.0), "cu130", "make setup TORCH=cu126"),
         (Card("H100", "580.65.06", 9.0), "cpu", "make setup TORCH=cu132"),

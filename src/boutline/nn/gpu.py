@@ -25,8 +25,12 @@ class Build(NamedTuple):
         return not card.capability or self.oldest_card <= card.capability <= self.newest_card
 
 
-BUILDS = (Build("cu132", 580, 7.5, 12.1), Build("cu126", 525, 5.0, 9.0))
-"""The builds of torch, the preferred one first. The latest releases may lack the older one."""
+BUILDS = (
+    Build("cu132", 580, 7.5, 12.1),
+    Build("cu130", 580, 7.5, 12.1),
+    Build("cu126", 525, 5.0, 9.0),
+)
+"""The builds of torch, the preferred one first. The latest releases may lack the older ones."""
 
 
 @cache
@@ -66,7 +70,7 @@ def advice(card: Card | None, installed: str) -> str:
             f"The driver is {card.driver}, and the {card.name} needs {able[-1].least_driver} or "
             f"later. Once that is installed, run `make setup TORCH={able[-1].name}`."
         )
-    if any(installed[:-1] == build.name[:-1] for build in usable):  # of the same major version
+    if installed in (build.name for build in usable):
         return (
             f"The build {installed} suits the {card.name} and its driver. See that "
             "CUDA_VISIBLE_DEVICES does not hide the card, and that no other program holds it."
