@@ -98,5 +98,5 @@ def test_the_imports_that_the_first_release_documented_work():
 def test_the_conda_environment_has_the_pinned_versions():
     pins = (ROOT / "envs/constraints.txt").read_text().split()
     environment = yaml.safe_load((ROOT / "envs/boutline.yaml").read_text())
-    assert set() < set(environment["dependencies"][-1]["pip"]) <= set(pins)
+    assert {"torch==2.16.0"} <= set(environment["dependencies"][-1]["pip"]) <= set(pins)
     assert f"python={(ROOT / '.python-version').read_text().strip()}" in environment["dependencies"]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -23,9 +23,6 @@ class Contents(BaseModel):
     """The digest of each file, by its path within the folder."""
 
 
-Kind = TypeVar("Kind", bound=Contents)
-
-
 @dataclass(frozen=True)
 class Receipt:
     """The digests of some files under `folder`, with notes on them.
@@ -41,7 +38,7 @@ class Receipt:
     def path(self) -> Path:
         return self.folder / RECEIPTS / f"{self.key}.json"
 
-    def read(self, kind: type[Kind]) -> Kind:
+    def read[Kind: Contents](self, kind: type[Kind]) -> Kind:
         """The receipt, which must exist, with the notes that `kind` declares."""
         try:
             return kind.model_validate_json(read_text(self.path))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import wraps
 from itertools import cycle
 from math import ceil
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate
 
 import numpy as np
 from markupsafe import Markup
@@ -28,8 +28,6 @@ from boutline.report.analysis import Analysis, Animal, filled_bins
 from boutline.report.arena import ArenaAnalysis
 from boutline.report.measures import Measure, measures
 from boutline.report.study import Session
-
-P = ParamSpec("P")
 
 WIDTH = 10.5
 MOST_WALKS = 12

@@ -6,7 +6,7 @@ Lines are only ever added. An action is taken back by a later line that undoes i
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -67,7 +67,6 @@ class Undoing(Action):
 ACTION: TypeAdapter[Action] = TypeAdapter(
     Annotated[Naming | Labelling | Drawing | Checking | Undoing, Field(discriminator="do")]
 )
-Kind = TypeVar("Kind", bound=Action)
 
 
 def journal_file(description: Path) -> Path:
@@ -117,7 +116,7 @@ class Journal:
                 os.fsync(file.fileno())
             self.refresh()
 
-    def of(self, kind: type[Kind], track: str | None = None) -> Iterator[Kind]:
+    def of[Kind: Action](self, kind: type[Kind], track: str | None = None) -> Iterator[Kind]:
         """The actions of this kind that stand, in their order."""
         for action in list(self.actions.values()):
             stands = action.id not in self._undone and track in (None, action.track)
